@@ -1,0 +1,130 @@
+"""Combines defaults, a preset, a config file and overrides, each above the one before."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from hesm.config.recipe import Recipe
+from hesm.config.settings import NetworkOptions, PlanOptions, Settings
+from hesm.core import InputError, unknown
+from hesm.core.options import Component
+from hesm.core.registry import KINDS, installed
+from hesm.core.text import read_text
+
+Layer: TypeAlias = Mapping[str, Any]
+
+DEFAULT_NAMES = {
+    "space": "darts",
+    "surrogate": "rf",
+    "evaluator": "hierarchical",
+    "optimizer": "roulette",
+}
+SECTIONS = ("network", "training", "plan")
+
+
+@dataclass(frozen=True)
+class Config:
+    """Checked settings. Components are checked when built, since that imports their plugins."""
+
+    settings: Settings
+    network: NetworkOptions
+    training: Recipe
+    plan: PlanOptions
+    layers: tuple[Layer, ...]
+
+    def choice(self, kind: str, default: str | None = None) -> tuple[str, dict[str, Any]]:
+        """The name of the component of this kind, and the options given for it."""
+        name = default or DEFAULT_NAMES[kind]
+        options: dict[str, Any] = {}
+        for layer in self.layers:
+            section = dict(layer.get(kind, {}))
+            chosen = str(section.pop("name", name))
+            if chosen != name and options:
+                # What a lower layer set for another component carries over where it applies.
+                declared = installed().load(kind, chosen).Options.model_fields
+                options = {key: value for key, value in options.items() if key in declared}
+            name, options = chosen, options | section
+        return name, options
+
+    def build(self, kind: str, default: str | None = None) -> Component:
+        name, options = self.choice(kind, default)
+        component_class = installed().load(kind, name)
+        component_class.Options.check(options, f"{name} {kind}")
+        return component_class(**options)
+
+
+def combine(*layers: Layer) -> Config:
+    nested = tuple(map(_nest, layers))
+
+    def section(name: str) -> dict[str, Any]:
+        return {key: value for layer in nested for key, value in layer.get(name, {}).items()}
+
+    return Config(
+        Settings.check(section(""), "run"),
+        NetworkOptions.check(section("network"), "network"),
+        Recipe.check(section("training"), "training"),
+        PlanOptions.check(section("plan"), "plan"),
+        nested,
+    )
+
+
+def _nest(layer: Layer) -> dict[str, dict[str, Any]]:
+    """By section, with the top level under "". `surrogate = "rf"` is short for its name."""
+    nested: dict[str, dict[str, Any]] = {}
+    for key, value in _flatten(layer):
+        head, _, option = key.lower().replace("-", "_").partition(".")
+        if head in Settings.model_fields and not option:
+            head, option = "", head
+        elif head not in (*KINDS, *SECTIONS):
+            raise unknown("setting", head, [*Settings.model_fields, *KINDS, *SECTIONS])
+        elif head in SECTIONS and not option:
+            raise InputError(f"{head!r} is a section. Set one of its options, as {head}.NAME.")
+        if value is not None:
+            nested.setdefault(head, {})[option or "name"] = value
+    return nested
+
+
+def _flatten(layer: Layer) -> Iterable[tuple[str, Any]]:
+    for key, value in layer.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{option}", each) for option, each in value.items())
+        else:
+            yield key, os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def preset_layer(name: str | None, presets: Mapping[str, Layer]) -> Layer:
+    if name is not None and name not in presets:
+        raise unknown("preset", name, presets)
+    return {} if name is None else presets[name]
+
+
+def file_layer(path: Path) -> Layer:
+    """A config file, whose relative paths count from the file's own folder."""
+    try:
+        layer = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text needs quotes, as in time = "30m", and a '
+            "Windows path needs single quotes."
+        ) from None
+    for key in ("data", "table"):
+        if isinstance(layer.get(key), str) and (path.parent / layer[key]).exists():
+            layer[key] = str(path.parent / layer[key])
+    return layer
+
+
+def parse_assignments(assignments: Iterable[str]) -> Layer:
+    """`surrogate.trees=200` and the like. A value that is not TOML is text."""
+    layer = {}
+    for assignment in assignments:
+        key, equals, text = map(str.strip, assignment.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"Cannot set {assignment!r}. Write it like surrogate.trees=200.")
+        try:
+            layer[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            layer[key] = text
+    return layer

@@ -1,0 +1,54 @@
+"""The options that belong to no plugin. One that is left unset follows from the data and budget."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hesm.config.units import Count, Seconds
+from hesm.core import Options
+
+
+class Settings(Options):
+    """The top level of a config file. Each has a flag of the same name."""
+
+    data: str | None = Field(
+        None, description="A data set's name, a folder of class folders, or a file; see the docs."
+    )
+    trials: Count | None = Field(None, description="Distinct architectures to measure.")
+    generations: Count | None = Field(None, description="Generations after the initial one.")
+    time: Seconds | None = Field(None, description="Bound on the whole run, such as 30m.")
+    max_params: Count | None = Field(None, description="Most parameters, such as 500k.")
+    max_flops: Count | None = Field(None, description="Most FLOPs for one image, such as 50M.")
+    max_latency: Seconds | None = Field(
+        None, description="Most time for one image in ONNX Runtime here, such as 2ms."
+    )
+    seed: int = Field(0, description="Seed of every random draw but the split's.")
+    split_seed: int = Field(0, description="Seed that draws the validation and test images.")
+    device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
+
+
+class NetworkOptions(Options):
+    """The size of the network around the searched cells."""
+
+    cells: int | None = Field(None, ge=3, le=200, description="Cells in the stack.")
+    channels: int | None = Field(None, ge=2, le=2048, description="Channels of the first cell.")
+    height: int | None = Field(None, ge=1, le=2048, description="Height that images are given.")
+    width: int | None = Field(None, ge=1, le=2048, description="Width that images are given.")
+    stem_stride: Literal[1, 2, 4, 8, 16, 32, 64] | None = Field(
+        None, description="By how much the stem shrinks images before the first cell."
+    )
+
+
+class PlanOptions(Options):
+    """How much each phase of an image search trains."""
+
+    supernet_epochs: float | None = Field(
+        None, ge=0, description="Pre-training of the supernet. With 0, candidates start fresh."
+    )
+    candidate_epochs: float | None = Field(None, ge=0, description="Fine-tuning of a candidate.")
+    patience: int | None = Field(
+        None, ge=1, description="Stop a candidate after this many epochs without a better score."
+    )
+    finalists: int | None = Field(None, ge=1, description="How many leaders meet in the final.")
+    finalist_epochs: float | None = Field(None, ge=0, description="Training of each finalist.")
+    winner_epochs: float | None = Field(None, ge=0, description="Further training of the winner.")

@@ -1,0 +1,40 @@
+"""What a search knows so far."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from hesm.core.interfaces import SearchSpace
+from hesm.core.records import Architecture, Budget, Measurement
+
+
+class History:
+    """The loop writes this; evaluators read it."""
+
+    def __init__(self, space: SearchSpace[Any], budget: Budget) -> None:
+        self.space = space
+        self.budget = budget
+        self.generation = 0  # the initial population
+        self.measurements: list[Measurement] = []
+        self._levels_tried: dict[Hashable, set[int]] = {}
+
+    @property
+    def trials_left(self) -> float:
+        """How many more distinct architectures may be measured."""
+        return (self.budget.trials or math.inf) - len(self._levels_tried)
+
+    def levels_tried(self, architecture: Architecture) -> set[int]:
+        """Where this architecture or an equivalent one is measured, failed or in flight."""
+        return self._levels_tried.get(self.space.canonical(architecture), set())
+
+    def mark_tried(self, architecture: Architecture, level: int) -> None:
+        self._levels_tried.setdefault(self.space.canonical(architecture), set()).add(level)
+
+    def scored(self, level: int = 0) -> list[Measurement]:
+        """The successful measurements at a level, in order."""
+        return [each for each in self.measurements if each.ok and each.level == level]
+
+    def leaders(self) -> list[Measurement]:
+        """The successful measurements at the highest level that has any, best first."""
+        top = max((each.level for each in self.measurements if each.ok), default=0)
+        return sorted(self.scored(top), key=lambda each: each.merit, reverse=True)

@@ -1,0 +1,127 @@
+"""The values that pass between the parts of a search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeAlias
+
+Architecture: TypeAlias = Any
+"""An immutable, hashable, JSON-serialisable value whose meaning only its space knows."""
+
+Weights: TypeAlias = Mapping[str, Any]
+"""Tensors by name. The core passes them on without looking inside."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When a search stops: at the first of these that is set and reached."""
+
+    trials: int | None = None
+    generations: int | None = None
+    deadline: float | None = None  # on the clock of `time.monotonic`
+
+
+@dataclass(frozen=True)
+class Level:
+    """An amount of effort at which architectures are measured."""
+
+    name: str
+    share: float = 1.0  # of the run's time
+    finalists: int = 0  # if set, the level follows the search, for the best of the level before
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A surrogate's estimate. It is never reported as a measurement."""
+
+    measured: ClassVar[bool] = False
+
+    architecture: Architecture
+    score: float
+    std: float = 0.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """An evaluator's decision to measure an architecture."""
+
+    architecture: Architecture
+    level: int = 0
+    predicted: float | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A request that the loop has accepted."""
+
+    number: int
+    generation: int
+    architecture: Architecture
+    level: int
+    predicted: float | None
+    seed: int
+    allowance: float | None  # seconds that it may take, in a run with a deadline
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A measurer's answer. A higher score is better."""
+
+    score: float
+    train_seconds: float = 0.0
+    validate_seconds: float = 0.0
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    weights: Weights | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A finished trial: one row of `trials.csv`. Its score is NaN if it failed."""
+
+    measured: ClassVar[bool] = True
+
+    trial: int
+    generation: int
+    architecture: Architecture
+    level: int
+    predicted: float | None
+    score: float
+    train_seconds: float
+    validate_seconds: float
+    metrics: Mapping[str, float]
+    error: str | None
+
+    @classmethod
+    def of(cls, trial: Trial, outcome: Outcome) -> Self:
+        return cls(
+            trial=trial.number,
+            generation=trial.generation,
+            architecture=trial.architecture,
+            level=trial.level,
+            predicted=trial.predicted,
+            score=float(outcome.score),
+            train_seconds=outcome.train_seconds,
+            validate_seconds=outcome.validate_seconds,
+            metrics=outcome.metrics,
+            error=outcome.error,
+        )
+
+    def as_event(self, text: str) -> dict[str, Any]:
+        """The journal's fields, with the architecture as `text`. JSON has no NaN."""
+        return vars(self) | {"architecture": text, "score": self.score if self.ok else None}
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def merit(self) -> tuple[int, float, float]:
+        """Orders measurements: by level, then by score, and a tie by the lower loss."""
+        return self.level, self.score, -self.metrics.get("loss", 0.0)
+
+    @property
+    def seconds(self) -> float:
+        return self.train_seconds + self.validate_seconds
+
+
+Score: TypeAlias = Prediction | Measurement
