@@ -1,0 +1,84 @@
+"""The one form in which training sees any source."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hesm.data.catalogue import Catalogue, Split, listing
+from hesm.data.decoding import OnProgress, decode
+from hesm.data.pixels import Pixels, Shape
+from hesm.data.splitting import assign_splits
+
+UNBALANCED_RATIO = 1.5  # of the largest class to the smallest
+STATISTICS_PIXELS = 1_000_000
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    name: str
+    images: Pixels  # (count, height, width, colours), memory-mapped
+    labels: NDArray[np.int64]
+    classes: tuple[str, ...]
+    train: NDArray[np.int64]  # indices
+    validation: NDArray[np.int64]
+    test: NDArray[np.int64]
+    digest: str  # of pixels, labels and splits
+    unreadable: dict[str, str]  # why, by name
+    notes: list[str]
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(*self.images.shape[1:])
+
+    @property
+    def is_unbalanced(self) -> bool:
+        counts = [np.bincount(self.labels[part]) for part in (self.train, self.validation)]
+        return any(each.max() > UNBALANCED_RATIO * each.min() for each in counts)
+
+    @property
+    def metric(self) -> str:
+        return "balanced accuracy" if self.is_unbalanced else "accuracy"
+
+    def statistics(self) -> tuple[list[float], list[float]]:
+        """Each colour's mean and standard deviation in a sample of the training split, of 255."""
+        step = max(len(self.train) * self.shape.height * self.shape.width // STATISTICS_PIXELS, 1)
+        sample = self.images[self.train[::step]].reshape(-1, self.shape.colours)
+        return sample.mean(axis=0).tolist(), np.maximum(sample.std(axis=0), 1.0).tolist()
+
+
+def load(
+    catalogue: Catalogue,
+    size: tuple[int, int] | None = None,
+    split_seed: int = 0,
+    on_progress: OnProgress = lambda done, total: None,
+) -> ImageSet:
+    """Decode at `size` (height, width), by default the source's own, and split."""
+    native = catalogue.native_shape
+    shape = Shape(*size, native.colours) if size else native
+    decoded = decode(catalogue, shape, on_progress)
+    if decoded.facts["coloured"][catalogue.splits != Split.TEST].any():
+        decoded = decode(catalogue, shape._replace(colours=3), on_progress)
+    digests = np.ascontiguousarray(decoded.facts["digest"])
+    splits, notes = assign_splits(catalogue, digests, list(decoded.unreadable), split_seed)
+    unreadable = {catalogue.store.name(index): why for index, why in decoded.unreadable.items()}
+    if unreadable:
+        notes.append(
+            f"Left out {len(unreadable):,} unreadable files: {listing(list(unreadable))}. "
+            f"The first: {next(iter(unreadable.values()))}."
+        )
+    train, validation, test = (np.flatnonzero(splits == split) for split in Split)
+    content = b"".join(each.tobytes() for each in (digests, catalogue.labels, splits))
+    return ImageSet(
+        name=catalogue.name,
+        images=decoded.images,
+        labels=catalogue.labels,
+        classes=catalogue.classes,
+        train=train,
+        validation=validation,
+        test=test,
+        digest=blake2b(content, digest_size=8).hexdigest(),
+        unreadable=unreadable,
+        notes=[*catalogue.notes, *notes],
+    )

@@ -1,0 +1,152 @@
+"""Class folders, with or without train, validation and test above them."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from hesm.core import InputError
+from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split, listing, number_classes
+from hesm.data.stores import Files
+
+Tree: TypeAlias = dict[tuple[str, ...], list[str]]
+"""The files of every folder, by the folder's path. The root's path is empty."""
+
+CLUTTER = frozenset(
+    ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "readme", "license")
+)
+NOT_IMAGES = (
+    *(".aae", ".csv", ".html", ".ipynb", ".json", ".log", ".md", ".py", ".toml", ".tsv"),
+    *(".txt", ".xlsx", ".xml", ".xmp", ".yaml", ".yml"),
+)
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    classes: tuple[str, ...]
+    labels: np.ndarray
+    splits: np.ndarray
+    notes: list[str]
+
+    def catalogue(self, source: Path, store: Files, version: str) -> Catalogue:
+        return Catalogue(
+            str(source), store, self.classes, self.labels, self.splits, version, notes=self.notes
+        )
+
+
+def from_folder(root: Path) -> Catalogue:
+    tree, version = scan(root)
+    layout = interpret(tree, root)
+    return layout.catalogue(root, Files(str(root), layout.names), version)
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in CLUTTER
+
+
+def may_be_image(name: str) -> bool:
+    """Anything doubtful is tried, so that no image is passed over in silence."""
+    lower = name.lower()
+    return not (lower[0] == "." or lower in CLUTTER or lower.endswith(NOT_IMAGES))
+
+
+def scan(root: Path) -> tuple[Tree, str]:
+    """The tree under `root`, and a version that changes when any of its files does."""
+    tree: Tree = {}
+    version = blake2b(digest_size=16)
+    for place, names, stamps in _walk(root, (), frozenset()):
+        tree[place] = names
+        version.update(os.fsencode("/".join((*place, "", *names))))
+        version.update(np.array(stamps, np.int64).data)
+    return tree, version.hexdigest()
+
+
+def _walk(
+    folder: Path, place: tuple[str, ...], above: frozenset[Path]
+) -> Iterator[tuple[tuple[str, ...], list[str], list[int]]]:
+    real = folder.resolve()
+    if real in above:  # a link that leads back up
+        return
+    files, folders, stamps = {}, [], []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                folders.append(entry.name)
+            elif may_be_image(entry.name) and (entry.is_file() or entry.is_symlink()):
+                files[entry.name] = entry
+    names = sorted(files)
+    for name in names:
+        status = files[name].stat(follow_symlinks=files[name].is_file())
+        stamps += status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    yield place, names, stamps
+    for name in sorted(folders):
+        if not is_clutter(name):
+            yield from _walk(folder / name, (*place, name), above | {real})
+
+
+def interpret(tree: Tree, source: Path) -> Layout:
+    """Give each file its class and split, from where it lies."""
+    root = _unwrap(tree)
+    split_of = _split_folders(tree, root, source)
+    depth = len(root) + bool(split_of)  # of the class folder's name within a path
+    sizes: dict[tuple[str, ...], int] = {}
+    names, loose, groups = [], [], []
+    for place in sorted(tree):
+        prefix = "".join(f"{part}/" for part in place)
+        files = [prefix + name for name in tree[place]]
+        if len(place) <= depth:
+            loose += files
+            continue
+        sizes[place[: depth + 1]] = sizes.get(place[: depth + 1], 0) + len(files)
+        names += files
+        split = split_of[place[depth - 1]] if split_of else Split.TRAIN
+        # macOS and Linux spell the same accented name with different code points.
+        groups.append((unicodedata.normalize("NFC", place[depth]), split, len(files)))
+    if not names:
+        raise InputError(
+            f"{source} has no class folders with images. Put each class's images in a folder of "
+            "its own (cats/1.jpg, dogs/2.jpg), or list paths and labels in a CSV file and give "
+            "that file."
+        )
+    if empty := ["/".join(place) for place, size in sizes.items() if not size]:
+        raise InputError(
+            f"{source} has an empty class, with no images in {listing(empty)}. "
+            "Add images, or remove the folder."
+        )
+    classes, splits, counts = zip(*groups, strict=True)
+    numbers = number_classes(classes)
+    labels = np.repeat([numbers[name] for name in classes], counts)
+    notes = [f"Left out {len(loose):,} files that are in no class folder: {listing(loose)}."]
+    splits_array = np.repeat(np.array(splits, np.int8), counts)
+    return Layout(names, tuple(numbers), labels, splits_array, notes if loose else [])
+
+
+def _children(tree: Tree, place: tuple[str, ...]) -> list[str]:
+    return [each[-1] for each in tree if each and each[:-1] == place]
+
+
+def _unwrap(tree: Tree) -> tuple[str, ...]:
+    """Pass through folders that only wrap another, as archives often have."""
+    root: tuple[str, ...] = ()
+    while len(inside := _children(tree, root)) == 1 and _children(tree, (*root, *inside)):
+        root = (*root, *inside)
+    return root
+
+
+def _split_folders(tree: Tree, root: tuple[str, ...], source: Path) -> dict[str, Split]:
+    """The folders in `root` if they are splits. A `train` without subfolders is a class."""
+    folders = _children(tree, root)
+    split_of = {name: SPLIT_NAMES[name.lower()] for name in folders if name.lower() in SPLIT_NAMES}
+    others = [name for name in folders if name not in split_of]
+    if others and not any(_children(tree, (*root, name)) for name in split_of):
+        return {}
+    if others:
+        raise InputError(
+            f"{source} mixes the splits {listing(list(split_of))} with other folders: "
+            f"{listing(others)}. Move those away, or name them train, val or test."
+        )
+    return split_of

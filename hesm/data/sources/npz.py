@@ -1,0 +1,60 @@
+"""NumPy's .npz files, with the array names that Keras, MedMNIST and people use."""
+
+import re
+import shutil
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hesm.core import InputError
+from hesm.data.cache import cached, file_version, require_room
+from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split
+from hesm.data.sources.archives import check_limits, reporting_damage
+from hesm.data.sources.arrays import from_arrays
+
+ROLES = {
+    **dict.fromkeys(("x", "images", "image", "imgs", "data", "arr0"), "images"),
+    **dict.fromkeys(("y", "labels", "label", "targets", "target", "arr1"), "labels"),
+    **dict.fromkeys(("classes", "classnames", "labelnames", "targetnames"), "classes"),
+}
+SPLIT_WORD = re.compile("|".join(sorted(SPLIT_NAMES, key=len, reverse=True)))
+
+
+def from_npz(path: Path) -> Catalogue:
+    version = file_version(path)
+    with reporting_damage(path), zipfile.ZipFile(path) as archive:
+        keys = [name.removesuffix(".npy") for name in archive.namelist()]
+        folder = cached(str(path), version, "arrays", lambda to: _unpack(path, archive, to))
+    arrays: dict[tuple[str, Split], Any] = {}
+    for number, key in enumerate(keys):
+        word = re.sub(r"[\W_]", "", key.lower())
+        found = SPLIT_WORD.search(word)
+        split = SPLIT_NAMES[found[0]] if found else Split.TRAIN
+        if role := ROLES.get(SPLIT_WORD.sub("", word)):
+            try:
+                arrays[role, split] = np.load(folder / f"{number}.npy", mmap_mode="r")
+            except ValueError as error:
+                raise InputError(
+                    f"Cannot read {key!r} in {path}: {error} Save plain numbers or strings."
+                ) from None
+    splits = [split for split in Split if {("images", split), ("labels", split)} & set(arrays)]
+    if not splits or any((role, x) not in arrays for role in ("images", "labels") for x in splits):
+        raise InputError(
+            f"{path} holds {', '.join(keys) or 'nothing'}. Expected images and labels, named so, "
+            "or x and y, or x_train, y_train and likewise for val and test."
+        )
+    parts = {split: (arrays["images", split], arrays["labels", split]) for split in splits}
+    names = arrays.get(("classes", Split.TRAIN))
+    return from_arrays(str(path), parts, None if names is None else names.astype(str), version)
+
+
+def _unpack(path: Path, archive: zipfile.ZipFile, folder: Path) -> None:
+    """Each array as a file of its own, which can be memory-mapped."""
+    total = sum(member.file_size for member in archive.infolist())
+    check_limits(path, total)
+    require_room(total, f"Unpacking {path}")
+    for number, member in enumerate(archive.infolist()):
+        with archive.open(member) as content, (folder / f"{number}.npy").open("wb") as file:
+            shutil.copyfileobj(content, file)
