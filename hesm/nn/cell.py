@@ -1,0 +1,78 @@
+"""A cell: a small graph whose nodes sum the operations on their incoming edges."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from hesm.nn.operations import Rectified
+from hesm.nn.parts import Parts
+
+DropPath: TypeAlias = Callable[[Tensor], Tensor]
+
+
+class Edge(NamedTuple):
+    node: int
+    input: int
+    operation: str
+
+
+class Cell(nn.Module):
+    """Takes its input nodes and concatenates the `outputs`. `edges` are ordered by node."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        place: str,
+        edges: Sequence[Edge],
+        outputs: Sequence[int],
+        channels: int,
+        strided_inputs: int = 0,
+    ) -> None:
+        super().__init__()
+        self.edges = edges
+        self.outputs = outputs
+        self.operations = nn.ModuleList()
+        seen: Counter[Edge] = Counter()
+        for edge in edges:
+            seen[edge] += 1  # an edge that is listed twice has two sets of weights
+            where = f"{place}/{edge.input}-{edge.node}/{seen[edge]}"
+            stride = 2 if edge.input < strided_inputs else 1
+            self.operations.append(parts.operation(where, edge.operation, channels, stride))
+
+    def forward(self, inputs: Sequence[Tensor], drop_path: DropPath | None = None) -> Tensor:
+        nodes = dict(enumerate(inputs))
+        rectified: dict[int, Tensor] = {}
+        for (node, source, _), operation in zip(self.edges, self.operations, strict=True):
+            if isinstance(operation, Rectified):
+                if source not in rectified:
+                    rectified[source] = nodes[source].relu()
+                term = operation(rectified[source])
+            else:
+                term = operation(nodes[source])
+            if drop_path and not isinstance(operation, nn.Identity):
+                term = drop_path(term)
+            nodes[node] = nodes[node] + term if node in nodes else term
+        return concatenate([nodes[node] for node in self.outputs])
+
+
+def concatenate(tensors: Sequence[Tensor]) -> Tensor:
+    if tensors[0].requires_grad and tensors[0].stride(1) == 1:
+        return _ChannelsLastConcatenation.apply(*tensors)
+    return torch.cat(list(tensors), dim=1)
+
+
+class _ChannelsLastConcatenation(torch.autograd.Function):
+    """Hands back dense gradients: slices of a channels-last one make batch norm slow."""
+
+    @staticmethod
+    def forward(context: Any, *tensors: Tensor) -> Tensor:
+        context.widths = [tensor.shape[1] for tensor in tensors]
+        return torch.cat(tensors, dim=1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        slices = gradient.split(context.widths, dim=1)
+        return tuple(each.contiguous(memory_format=torch.channels_last) for each in slices)

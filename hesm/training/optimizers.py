@@ -1,0 +1,131 @@
+"""Update rules that touch only the weights that took part in a step.
+
+Unlike torch's classes, they need no list of all weights, since a supernet grows as it trains.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
+
+from hesm.config import Recipe
+
+MOMENTUM = 0.9
+GRADIENT_CLIP = 5.0
+MUON_RATE = 2.0  # times the learning rate
+HEAD_RATE = 4.0  # times the learning rate, over the root of the head's width
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # from Jordan et al., "Muon", 2024
+NEWTON_SCHULZ_STEPS = 4
+
+
+class UpdateRule(Protocol):
+    def step(self, weights: list[Tensor], rate: float) -> None: ...
+
+
+class _State(dict[Tensor, Tensor]):
+    """One tensor for each weight, made on first use."""
+
+    def __init__(self, make: Callable[[Tensor], Tensor] = torch.zeros_like) -> None:
+        self._make = make
+
+    def __missing__(self, weight: Tensor) -> Tensor:
+        return self.setdefault(weight, self._make(weight))
+
+    def of(self, weights: list[Tensor]) -> list[Tensor]:
+        return [self[each] for each in weights]
+
+
+def _gradients(weights: list[Tensor]) -> list[Tensor]:
+    return [each.grad for each in weights]  # type: ignore[misc]
+
+
+class SGD:
+    """With momentum and clipped gradients, as DARTS has it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._decay = recipe.weight_decay
+        self._velocities = _State()
+
+    def step(self, weights: list[Tensor], rate: float) -> None:
+        nn.utils.clip_grad_norm_(weights, GRADIENT_CLIP, foreach=True)
+        sgd(
+            weights,
+            _gradients(weights),
+            [*self._velocities.of(weights)],
+            fused=True,
+            weight_decay=self._decay,
+            momentum=MOMENTUM,
+            lr=rate,
+            dampening=0.0,
+            nesterov=False,
+            maximize=False,
+        )
+
+
+class Muon:
+    """Orthogonalised momentum for convolutions that mix channels, and AdamW for the rest."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._decay = recipe.weight_decay
+        self._means, self._squares = _State(), _State()
+        self._counts = _State(lambda weight: weight.new_zeros(()))
+
+    def step(self, weights: list[Tensor], rate: float) -> None:
+        by_shape, by_rate = defaultdict(list), defaultdict(list)
+        for each in weights:
+            shape = each.shape
+            if len(shape) == 4 and shape[1] > 1:
+                by_shape[shape].append(each)
+            else:
+                by_rate[HEAD_RATE / shape[1] ** 0.5 if len(shape) == 2 else 1.0].append(each)
+        for group in by_shape.values():
+            self._muon(group, rate)
+        for factor, group in by_rate.items():
+            self._adamw(group, rate, factor)
+
+    def _muon(self, weights: list[Tensor], rate: float) -> None:
+        """Weights of one shape are orthogonalised as one batch."""
+        gradients, means = _gradients(weights), self._means.of(weights)
+        torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
+        ahead = torch.stack(gradients).lerp_(torch.stack(means), MOMENTUM)
+        matrices = ahead.flatten(2)
+        rows, columns = matrices.shape[1:]
+        updates = _orthogonal(matrices.mT).mT if rows > columns else _orthogonal(matrices)
+        torch._foreach_mul_(weights, 1 - rate * self._decay)
+        step = -rate * MUON_RATE * max(rows / columns, 1) ** 0.5
+        torch._foreach_add_(weights, updates.reshape(ahead.shape).unbind(), alpha=step)
+
+    def _adamw(self, weights: list[Tensor], rate: float, factor: float) -> None:
+        adamw(
+            weights,
+            _gradients(weights),
+            self._means.of(weights),
+            self._squares.of(weights),
+            [],
+            self._counts.of(weights),
+            fused=True,
+            amsgrad=False,
+            beta1=MOMENTUM,
+            beta2=0.98,
+            lr=rate * factor,
+            weight_decay=self._decay / factor,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+def _orthogonal(wide: Tensor) -> Tensor:
+    """Bring the singular values of each matrix in a batch near to one."""
+    linear, cubic, quintic = NEWTON_SCHULZ
+    wide = wide / (wide.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = wide @ wide.mT
+        wide = wide.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
+    return wide
+
+
+UPDATE_RULES: dict[str, Callable[[Recipe], UpdateRule]] = {"muon": Muon, "sgd": SGD}
