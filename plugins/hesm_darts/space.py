@@ -1,0 +1,109 @@
+"""Sampling, variation and encoding of DARTS cells."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from hesm.core import Array, InputError, Options
+from hesm.nn import Edge, Network, Parts, Stack, TrainableSpace
+from hesm_darts.genotype import INPUTS, Genotype, Wiring, canonical
+from hesm_darts.network import DartsNetwork
+from hesm_darts.text import format_genotype, parse_genotype
+
+OPERATIONS = (
+    "none",
+    "max_pool_3x3",
+    "avg_pool_3x3",
+    "skip_connect",
+    "sep_conv_3x3",
+    "sep_conv_5x5",
+    "dil_conv_3x3",
+    "dil_conv_5x5",
+)
+NODES = (2, 3, 4, 5)
+POSITIONS = [(node, source) for node in NODES for source in range(node)]
+COLUMNS = {
+    Edge(*position, operation): row * len(OPERATIONS) + column
+    for row, position in enumerate(POSITIONS)
+    for column, operation in enumerate(OPERATIONS)
+}
+
+
+class DartsOptions(Options):
+    free_edges: bool = Field(
+        False, description="Let all 14 edges take any operation, not two inputs for each node."
+    )
+
+
+class DartsSpace(TrainableSpace[Genotype]):
+    """A normal and a reduction cell, each with 4 inner nodes, 14 edges and 8 operations."""
+
+    Options = DartsOptions
+    options: DartsOptions
+
+    @property
+    def _choices(self) -> tuple[str, ...]:
+        # With two inputs a node, `none` stands for the edges that were not chosen.
+        return OPERATIONS if self.options.free_edges else OPERATIONS[1:]
+
+    def sample(self, rng: Generator) -> Genotype:
+        return Genotype(self._sample_cell(rng), self._sample_cell(rng))
+
+    def _sample_cell(self, rng: Generator) -> Wiring:
+        positions = POSITIONS
+        if not self.options.free_edges:
+            positions = [
+                (node, source)
+                for node in NODES
+                for source in sorted(rng.permutation(node)[:INPUTS].tolist())
+            ]
+        picks = rng.integers(len(self._choices), size=len(positions))
+        edges = (Edge(*at, self._choices[pick]) for at, pick in zip(positions, picks, strict=True))
+        return Wiring(tuple(edges), NODES)
+
+    def mutate(self, architecture: Genotype, rng: Generator) -> Genotype:
+        """Change one edge's operation or, where its node has an unused input, its input."""
+        cells = list(architecture)
+        which = rng.integers(len(cells))
+        edges = list(cells[which].edges)
+        edge = edges.pop(rng.integers(len(edges)))
+        used = {each.input for each in cells[which].edges if each.node == edge.node}
+        changes = [edge._replace(operation=x) for x in self._choices if x != edge.operation]
+        changes += [edge._replace(input=x) for x in range(edge.node) if x not in used]
+        edges.append(changes[rng.integers(len(changes))])
+        cells[which] = cells[which]._replace(edges=tuple(sorted(edges)))
+        return Genotype(*cells)
+
+    def cross(self, first: Genotype, second: Genotype, rng: Generator) -> Genotype:
+        """Take each node, with its incoming edges, from either parent."""
+        cells = []
+        for parents in zip(first, second, strict=True):
+            donors = zip(NODES, rng.integers(2, size=len(NODES)), strict=True)
+            edges = (x for node, donor in donors for x in parents[donor].edges if x.node == node)
+            cells.append(Wiring(tuple(edges), NODES))
+        return Genotype(*cells)
+
+    def encode(self, architecture: Genotype) -> Array:
+        """2×14×8 counts of each operation on each edge; an unused edge counts as `none`."""
+        code = np.zeros((2, len(POSITIONS), len(OPERATIONS)), np.float32)
+        for counts, cell in zip(code.reshape(2, -1), architecture, strict=True):
+            for edge in cell.edges:
+                if edge not in COLUMNS:
+                    raise InputError(f"The 2×14×8 encoding has no place for {edge}.")
+                counts[COLUMNS[edge]] += 1
+        code[..., 0] += ~code.any(axis=-1)
+        return code.ravel()
+
+    def canonical(self, architecture: Genotype) -> Hashable:
+        return tuple(map(canonical, architecture))
+
+    def parse(self, text: str) -> Genotype:
+        return parse_genotype(text)
+
+    def format(self, architecture: Genotype) -> str:
+        return format_genotype(architecture)
+
+    def network(self, architecture: Genotype, stack: Stack, parts: Parts) -> Network:
+        return DartsNetwork(architecture, stack, parts)

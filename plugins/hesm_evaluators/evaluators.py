@@ -1,0 +1,102 @@
+"""The three strategies that the paper compares (§3.3). All measure the initial population."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from hesm.core import Architecture, Evaluator, History, Options, Prediction, Predictor, Request
+
+SURROGATE_ONLY_GENERATIONS = 20  # unless the run's budget names a number
+
+
+class PreciseOptions(Options):
+    initial: int = Field(10, ge=1, description="Size of the initial population.")
+    candidates: int = Field(10, ge=1, description="Offspring N in each later generation.")
+
+
+class Precise(Evaluator):
+    """Measures every candidate."""
+
+    Options = PreciseOptions
+    options: PreciseOptions
+
+    def demand(self, history: History) -> int:
+        return _demand(self.options, history, reserve=0)
+
+    def evaluate(
+        self, candidates: Sequence[Architecture], history: History, predictor: Predictor
+    ) -> Iterator[Request]:
+        return map(Request, candidates)
+
+
+class ScreeningOptions(PreciseOptions):
+    candidates: int = Field(200, ge=1, description="Offspring N in each later generation.")
+
+
+class HierarchicalOptions(ScreeningOptions):
+    measure: int = Field(2, ge=1, description="How many of the best predicted are measured.")
+
+
+class Hierarchical(Evaluator):
+    """Refits the surrogate, predicts every candidate, and measures the most promising."""
+
+    Options = HierarchicalOptions
+    options: HierarchicalOptions
+
+    def demand(self, history: History) -> int:
+        # A small budget still leaves half of its trials to the surrogate's choices.
+        return _demand(self.options, history, reserve=(history.budget.trials or 0) // 2)
+
+    def evaluate(
+        self, candidates: Sequence[Architecture], history: History, predictor: Predictor
+    ) -> Iterator[Prediction | Request]:
+        if not history.scored():
+            yield from map(Request, candidates)
+            return
+        predictor.fit(history.scored())
+        ranked = sorted(predictor.predict(candidates), key=lambda each: -each.score)
+        for each in ranked[: self.options.measure]:
+            yield Request(each.architecture, predicted=each.score)
+        yield from ranked[self.options.measure :]
+
+
+class SurrogateOnly(Evaluator):
+    """Fits the surrogate once, evolves on its predictions, and measures only the final pick."""
+
+    Options = ScreeningOptions
+    options: ScreeningOptions
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._pick: Prediction | None = None
+
+    def demand(self, history: History) -> int:
+        if history.generation > _last_generation(history):
+            return 0
+        return _demand(self.options, history, reserve=1)
+
+    def evaluate(
+        self, candidates: Sequence[Architecture], history: History, predictor: Predictor
+    ) -> Iterator[Prediction | Request]:
+        if not history.scored():
+            yield from map(Request, candidates)
+            return
+        if self._pick is None:
+            predictor.fit(history.scored())
+        predictions = predictor.predict(candidates)
+        self._pick = max([self._pick or predictions[0], *predictions], key=lambda each: each.score)
+        if history.generation == _last_generation(history):
+            yield Request(self._pick.architecture, predicted=self._pick.score)
+            predictions = [x for x in predictions if x.architecture != self._pick.architecture]
+        yield from predictions
+
+
+def _demand(options: PreciseOptions, history: History, reserve: int) -> int:
+    if history.scored():
+        return options.candidates
+    return int(max(min(options.initial, history.trials_left - reserve), 1))
+
+
+def _last_generation(history: History) -> int:
+    return history.budget.generations or SURROGATE_ONLY_GENERATIONS

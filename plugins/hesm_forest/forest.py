@@ -1,0 +1,29 @@
+"""A random forest on the one-hot code (the paper's §2.3.3)."""
+
+import numpy as np
+from pydantic import Field
+from sklearn.ensemble import RandomForestRegressor
+
+from hesm.core import Array, Options, Surrogate
+
+
+class ForestOptions(Options):
+    trees: int = Field(100, ge=1, le=100_000, description="Number of trees.")
+    split_share: float = Field(0.3, gt=0, le=1, description="Share of features tried at a split.")
+
+
+class RandomForest(Surrogate):
+    """Bootstrapped, fully grown regression trees. Their spread is the standard deviation."""
+
+    Options = ForestOptions
+    options: ForestOptions
+
+    def fit(self, inputs: Array, scores: Array, seed: int) -> None:
+        self._forest = RandomForestRegressor(
+            self.options.trees, max_features=self.options.split_share, random_state=seed
+        ).fit(inputs, scores)
+
+    def predict(self, inputs: Array) -> tuple[Array, Array]:
+        rows = np.ascontiguousarray(inputs, np.float32)
+        votes = np.array([tree.predict(rows, check_input=False) for tree in self._forest])
+        return votes.mean(axis=0), votes.std(axis=0)

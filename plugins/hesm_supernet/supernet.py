@@ -1,0 +1,57 @@
+"""Shared weights that are trained one sampled path at a time."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field
+
+from hesm.core import Architecture, Options, Weights, WeightSharingModel, derive_rng
+from hesm.nn import Network
+from hesm.training import Effort, Task, assess, train
+from hesm_supernet.sampling import LearnedSampler
+
+
+class SinglePathOptions(Options):
+    sampling: Literal["uniform", "learned"] = Field(
+        "uniform", description="Draw paths uniformly, or from a distribution learned meanwhile."
+    )
+    write_back: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="How far shared weights move toward a candidate's trained ones.",
+    )
+
+
+class SinglePath(WeightSharingModel):
+    """Holds every operation of every edge, but runs one architecture at each step."""
+
+    Options = SinglePathOptions
+    options: SinglePathOptions
+
+    def pretrain(self, task: Task, effort: Effort, seed: int) -> None:
+        self._task = task
+        self._parts = task.parts(seed)
+        rng = derive_rng(seed, "paths")
+
+        def held_out_loss(architecture: Architecture) -> float:
+            batch = rng.choice(task.feed.data.validation, task.recipe.batch_size)
+            return assess(self._path(architecture), task.feed, batch, batch_statistics=True).loss
+
+        learned = LearnedSampler(task.space, held_out_loss)
+        sample = learned.sample if self.options.sampling == "learned" else task.space.sample
+        train(
+            lambda: self._path(sample(rng)), task.feed, task.recipe, effort, seed, task.on_progress
+        )
+
+    def inherit(self, architecture: Architecture) -> Weights:
+        return {name: each.clone() for name, each in self._path(architecture).state_dict().items()}
+
+    @torch.no_grad()
+    def write_back(self, architecture: Architecture, weights: Weights) -> None:
+        # Batch-norm statistics belong to one path, and are left out.
+        for name, shared in self._path(architecture).named_parameters():
+            shared.lerp_(weights[name].to(shared.device), self.options.write_back)
+
+    def _path(self, architecture: Architecture) -> Network:
+        return self._task.network(architecture, self._parts)
