@@ -1,0 +1,3 @@
+from hesm.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""Builds a search's components from their names, or takes them as Python objects."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from hesm.config import Config
+from hesm.core import Array, Evaluator, InputError, Optimizer, Surrogate
+from hesm.core.options import Component
+from hesm.core.registry import installed
+
+INTERFACES = {"surrogate": Surrogate, "evaluator": Evaluator, "optimizer": Optimizer}
+
+
+class Regressor(Surrogate):
+    """Any scikit-learn regressor as a surrogate."""
+
+    input = "features"
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__()
+        self._template = estimator
+
+    def fit(self, inputs: Array, scores: Array, seed: int) -> None:
+        from sklearn.base import clone
+
+        estimator = clone(self._template, safe=False)
+        settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        for name, value in settings.items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: seed})
+        estimator.fit(inputs, scores)
+        self._estimator = estimator
+
+    def predict(self, inputs: Array) -> Array:
+        return self._estimator.predict(inputs)
+
+
+class Components:
+    """Remembers what it built, for the config file."""
+
+    def __init__(self, config: Config, objects: Mapping[str, Any]) -> None:
+        self._config = config
+        self._objects = objects
+        self.sections: dict[str, dict[str, Any]] = {}
+
+    def build(self, kind: str, default: str | None = None) -> Any:
+        if kind in self._objects:
+            component, name = _adopt(kind, self._objects[kind])
+        else:
+            component, name = (
+                self._config.build(kind, default),
+                self._config.choice(kind, default)[0],
+            )
+        self.sections[kind] = {"name": name, **component.options.model_dump(mode="json")}
+        return component
+
+    def label(self, seed: int) -> str:
+        """A telling name for the run."""
+        names = [self.sections[kind]["name"] for kind in ("space", "surrogate", "evaluator")]
+        return "-".join([*names, f"seed{seed}"])
+
+
+def _adopt(kind: str, given: Any) -> tuple[Component, str]:
+    name = type(given).__name__
+    if kind in INTERFACES and isinstance(given, INTERFACES[kind]):
+        target = f"{type(given).__module__}:{name}"
+        known = [entry.name for entry in installed().entries if entry.target == target]
+        # A copy, so that a second search with the same object starts afresh.
+        return copy.deepcopy(given), known[0] if known else name
+    is_regressor = hasattr(given, "fit") and hasattr(given, "predict")
+    if kind == "surrogate" and is_regressor and not isinstance(given, type):
+        return Regressor(given), name
+    also = f", or an instance of hesm.{INTERFACES[kind].__name__}" if kind in INTERFACES else ""
+    raise InputError(
+        f"The {kind} cannot be {given!r}. Give one of {', '.join(installed().names(kind))}{also}."
+    )

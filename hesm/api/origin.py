@@ -1,0 +1,77 @@
+"""Where an architecture to retrain or inspect comes from: a run folder, a file, or text."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hesm.api.run import JOURNAL_FILE
+from hesm.config import Config
+from hesm.core import Architecture, InputError
+from hesm.core.journal import read_journal, select
+from hesm.core.text import read_text
+from hesm.tracking.result import FORMAT
+
+if TYPE_CHECKING:
+    from hesm.nn import TrainableSpace
+
+INHERITED = ("data", "split_seed", "space", "max_params", "max_flops", "max_latency")
+LARGEST_FILE = 1_000_000  # bytes
+
+
+@dataclass(frozen=True)
+class Origin:
+    text: str
+    config: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, source: str | os.PathLike[str], trial: int | None = None) -> Origin:
+        # os.path, unlike pathlib, takes text that is too long to be a path.
+        if os.path.isdir(source):  # noqa: PTH112
+            return cls._from_run(Path(source), trial)
+        if trial is not None:
+            raise InputError(f"A trial's number needs a run folder, and {source} is not one.")
+        if os.path.exists(source):  # noqa: PTH110
+            if Path(source).stat().st_size > LARGEST_FILE:
+                raise InputError(f"{source} is over the {LARGEST_FILE:,} bytes of a genotype file.")
+            return cls(read_text(Path(source)))
+        if isinstance(source, str) and any(mark in source for mark in "(|"):
+            return cls(source)
+        raise InputError(f"There is no run folder or genotype file {source}. Check the path.")
+
+    @classmethod
+    def _from_run(cls, folder: Path, trial: int | None) -> Origin:
+        try:
+            events = read_journal(folder / JOURNAL_FILE)
+            start = events[0]
+        except (OSError, ValueError, IndexError):
+            raise InputError(
+                f"{folder} is not a run folder: it has no readable {JOURNAL_FILE}."
+            ) from None
+        if start["format"] > FORMAT:
+            raise InputError(f"{folder} was written by a newer hesm. Upgrade to open it.")
+        measurements = select(events, "measurement")
+        trial = events[-1].get("winner") if trial is None else trial
+        if trial is None:
+            raise InputError(f"The run in {folder} has not finished. Name a trial with --trial.")
+        if not 0 <= trial < len(measurements):
+            raise InputError(f"{folder} has the trials 0 to {len(measurements) - 1}, not {trial}.")
+        return cls(measurements[trial]["architecture"], start["config"], start.get("data", {}))
+
+    @property
+    def digest(self) -> str | None:
+        return self.data.get("digest")
+
+    def layer(self, with_network: bool = True) -> dict[str, Any]:
+        """The settings that carry over from the run."""
+        keys = (*INHERITED, *(("network", "training") if with_network else ()))
+        return {key: self.config[key] for key in keys if key in self.config}
+
+    def parse(self, config: Config) -> tuple[TrainableSpace[Any], Architecture]:
+        from hesm.images.session import trainable
+
+        space = trainable(config.build("space"), config)
+        return space, space.parse(self.text)

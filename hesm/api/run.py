@@ -1,0 +1,125 @@
+"""A run's folder, journal and listeners, from its start to its end."""
+
+import itertools
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tomli_w
+
+from hesm.core import InputError
+from hesm.core.journal import Journal, Listener
+from hesm.tracking.mlflow_run import MlflowRun
+from hesm.tracking.result import FORMAT, Result, summarise
+from hesm.tracking.terminal import Terminal
+from hesm.tracking.trials import TrialsFile
+
+if TYPE_CHECKING:
+    from hesm.shipping.model import Model
+
+CONFIG_FILE = "config.toml"
+JOURNAL_FILE = "journal.jsonl"
+RESULT_FILE = "result.json"
+TRIALS_FILE = "trials.csv"
+CLOSING_SECONDS = 1.0  # kept back from `time`, to save the results
+MODEL_LOGGING_SECONDS = 5.0  # and to export the model for MLflow
+
+
+class Run:
+    """Nothing is written before `recording`, so bad input leaves nothing behind."""
+
+    journal: Journal
+    folder: Path
+
+    def __init__(self, out: str | os.PathLike[str] | None, tracking: bool, progress: bool) -> None:
+        self._started = time.monotonic()
+        self._out = None if out is None else Path(out).expanduser()
+        self._is_tracked = tracking
+        self._tracker: MlflowRun | None = None
+        self._problem_noted = False
+        self.terminal = Terminal(progress)
+        if self._out and self._out.exists() and (self._out.is_file() or any(self._out.iterdir())):
+            raise _taken(self._out)
+
+    def deadline(self, seconds: float | None, logs_model: bool) -> float | None:
+        """When measuring must end, for the whole run to take `seconds`."""
+        if seconds is None:
+            return None
+        reserve = CLOSING_SECONDS + MODEL_LOGGING_SECONDS * (logs_model and self._is_tracked)
+        return self._started + seconds - min(reserve, seconds / 4)
+
+    @contextmanager
+    def recording(self, name: str, config: Mapping[str, Any], **facts: Any) -> Iterator[None]:
+        self.folder = self._claim_folder(name)
+        config = _without_none(config)
+        (self.folder / CONFIG_FILE).write_text(tomli_w.dumps(config), encoding="utf-8")
+        listeners: list[Listener] = [self.terminal, TrialsFile(self.folder / TRIALS_FILE)]
+        if self._is_tracked:
+            self._tracker = MlflowRun(name)
+            listeners.append(self._tracker)
+        self.journal = Journal(self.folder / JOURNAL_FILE, listeners, self._started)
+        reference = self._tracker and self._tracker.reference
+        self.journal.write("start", format=FORMAT, config=config, mlflow=reference, **facts)
+        self._note_tracking_problem()
+        try:
+            yield
+        except BaseException as error:
+            status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            self.journal.write("end", status=status, error=str(error))
+            raise
+
+    def keep_model(self, model: "Model") -> None:
+        from hesm.shipping.export import export
+
+        model.save(self.folder)
+        if self._tracker:
+            self._tracker.log_model(partial(export, model, "onnx"))
+
+    def finish(self, winner: int, **facts: Any) -> Result:
+        self._note_tracking_problem()
+        self.journal.write("end", status="finished", winner=winner, **facts)
+        result = summarise(self.journal.events, str(self.folder))
+        (self.folder / RESULT_FILE).write_text(json.dumps(result.as_json(), indent=2) + "\n")
+        if self._tracker:
+            self._tracker.log_result(result, [x for x in self.folder.iterdir() if x.is_file()])
+        return result
+
+    def _note_tracking_problem(self) -> None:
+        if self._tracker and self._tracker.problem and not self._problem_noted:
+            self._problem_noted = True
+            self.journal.write("note", text=self._tracker.problem)
+
+    def _claim_folder(self, name: str) -> Path:
+        """Creating the journal settles which of two processes has the folder."""
+        stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{name}"
+        for number in itertools.count(1):
+            folder = self._out or Path(stem + f"-{number}" * (number > 1))
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / JOURNAL_FILE).touch(exist_ok=False)
+                return folder
+            except OSError as error:
+                if not (folder / JOURNAL_FILE).exists():
+                    raise InputError(
+                        f"Cannot write to {folder}: {error.strerror}. Name another folder."
+                    ) from None
+                if self._out:
+                    break
+        raise _taken(folder)
+
+
+def _taken(folder: Path) -> InputError:
+    return InputError(f"{folder} already exists, and is never overwritten. Name a new folder.")
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_none(value) if isinstance(value, Mapping) else value
+        for key, value in values.items()
+        if value is not None
+    }

@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+import hesm
+from hesm.cli.shared import run_flags, setting_flags, show, together
+from hesm.cli.summary import summary
+from hesm.config.layers import DEFAULT_NAMES
+from hesm.core.registry import KINDS
+
+component_flags = together(
+    *(
+        click.option(
+            f"--{kind}",
+            metavar="NAME",
+            help=f"See `hesm plugins list`.  [default: {DEFAULT_NAMES.get(kind, 'by the space')}]",
+        )
+        for kind in KINDS
+    )
+)
+
+
+@click.command("run")
+@setting_flags("data", "trials", "generations", "time", "max_params", "max_flops", "max_latency")
+@component_flags
+@setting_flags("seed", "device")
+@run_flags
+def command(as_json: bool, **arguments: Any) -> None:
+    """Search for an architecture and train the winner.
+
+    Without --data, it searches on the embedded handwritten digits.
+    """
+    result = hesm.search(**arguments)
+    show(as_json, result.as_json(), lambda: summary(result))

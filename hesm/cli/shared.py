@@ -1,0 +1,68 @@
+"""Flags and output that several commands share."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from hesm.config import Settings
+from hesm.config.layers import parse_assignments
+from hesm.tracking.wording import printable
+
+Decorator = Callable[[Any], Any]
+
+METAVARS = {"data": "SOURCE", "time": "TIME", "max_latency": "TIME", "device": "NAME"}
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+trial_flag = click.option("--trial", type=int, help="A trial of the run, instead of its winner.")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def setting_flags(*names: str) -> Decorator:
+    """Flags for top-level settings. Their declarations supply the help, and check the values."""
+    return together(
+        *(
+            click.option(
+                f"--{name.replace('_', '-')}",
+                metavar=METAVARS.get(name, "N"),
+                help=Settings.model_fields[name].description,
+            )
+            for name in names
+        )
+    )
+
+
+size_flags = together(
+    click.option("--space", metavar="NAME", help="The space of a genotype.  [default: darts]"),
+    click.option("--cells", type=int, help="Cells in the stack.  [default: the run's, or 8]"),
+    click.option("--channels", type=int, help="Initial channels.  [default: the run's, or 16]"),
+)
+
+run_flags = together(
+    click.option("--preset", metavar="NAME", help="paper: the paper's method and sizes."),
+    click.option("--config", metavar="FILE", help="A TOML file, such as a run's config.toml."),
+    click.option(
+        "--set",
+        "options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=lambda context, flag, values: parse_assignments(values),
+        help="Set any option, as in surrogate.trees=200. Repeatable.",
+    ),
+    click.option("--out", metavar="DIR", help="The new run folder.  [default: under runs/]"),
+    click.option("--tracking/--no-tracking", default=True, help="Log to MLflow.  [default: on]"),
+    json_flag,
+)
+
+
+def show(as_json: bool, value: Any, text: Callable[[], str]) -> None:
+    click.echo(json.dumps(value, indent=2) if as_json else printable(text()))

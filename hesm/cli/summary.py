@@ -1,0 +1,52 @@
+"""What a finished run tells the user."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hesm.tracking.wording import duration, score_text
+
+if TYPE_CHECKING:
+    from hesm.tracking.result import Result
+
+
+def summary(result: Result) -> str:
+    best, folder = result.best, shlex.quote(result.folder)
+    rows = {f"Validation {result.metric}": score_text(best.score, result.metric)}
+    if result.test_score is not None:
+        rows[f"Test {result.metric}"] = score_text(result.test_score, result.metric)
+    if best.params:
+        latency = f", {best.latency * 1e3:.3g} ms" if best.latency else ""
+        rows["Size"] = f"{best.params:,} parameters, {(best.flops or 0) / 1e6:,.2f} MFLOPs{latency}"
+    if result.savings:
+        failed = f", {result.failed} failed" if result.failed else ""
+        rows["Architectures"] = (
+            f"{result.measured} measured, {result.predicted:,} predicted{failed}"
+        )
+    rows |= {"Time": duration(result.seconds), "Run folder": result.folder}
+    width = max(map(len, rows)) + 2
+
+    steps = [
+        f"hesm predict {folder} IMAGE",
+        f"hesm export {folder} --output model.onnx",
+        f"hesm train {folder} --epochs 100",
+    ]
+    if result.mlflow:
+        uri = result.mlflow["tracking_uri"]
+        is_default = uri == f"sqlite:///{Path.cwd() / 'mlflow.db'}"
+        is_server = uri.startswith("http")
+        command = "mlflow ui" + ("" if is_default else f" --backend-store-uri {shlex.quote(uri)}")
+        steps.append(f"open {uri}" if is_server else command)
+    return "\n".join(
+        [
+            "",
+            str(best.architecture),
+            "",
+            *(f"{name:<{width}}{value}" for name, value in rows.items()),
+            "",
+            "Next:",
+            *(f"  {step}" for step in steps),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Searches on images: choosing sizes, keeping limits, and measuring by training."""

@@ -1,0 +1,1 @@
+"""A trained model: saved, loaded, applied to files, exported and timed."""

@@ -1,0 +1,103 @@
+"""A run's result, derived from its journal."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from hesm.core.journal import Event, select
+from hesm.core.savings import Savings, account, count_architectures
+
+FORMAT = 1
+LEAST_PAIRS = 3
+
+
+@dataclass(frozen=True)
+class Measured:
+    architecture: Any
+    score: float
+    trial: int
+    params: int | None = None
+    flops: int | None = None
+    latency: float | None = None  # seconds; timed only under a latency limit
+
+
+@dataclass(frozen=True)
+class Result:
+    """What `result.json` holds. docs/run-folder.md describes each field."""
+
+    format: int
+    status: str
+    best: Measured
+    metric: str
+    test_score: float | None
+    measured: int
+    predicted: int
+    failed: int
+    surrogate_tau: float | None
+    savings: Savings | None
+    seconds: float
+    images_trained: int | None
+    image_size: list[int] | None
+    mlflow: dict[str, str] | None
+    folder: str
+    notes: list[str]
+    pareto: list[Measured] = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def summarise(events: Sequence[Event], folder: str) -> Result:
+    """The result of a finished run."""
+    start, end = events[0], select(events, "end")[-1]
+    measurements = select(events, "measurement")
+    generations = select(events, "generation")
+    data = start.get("data")
+    steps = sum(each["metrics"].get("steps", 0) for each in measurements)
+    steps += max((x["step"] for x in select(events, "curve") if x["trial"] is None), default=0)
+    return Result(
+        format=FORMAT,
+        status=end["status"],
+        best=_measured(measurements[end["winner"]]),
+        metric=start["metric"],
+        test_score=end.get("test_score"),
+        measured=count_architectures(measurements),
+        predicted=sum(each["predicted"] for each in generations),
+        failed=sum(each["error"] is not None for each in measurements),
+        surrogate_tau=surrogate_tau(measurements),
+        savings=account(events) if generations else None,
+        seconds=end["elapsed"],
+        images_trained=steps * start["config"]["training"]["batch_size"] if data else None,
+        image_size=data["shape"][:2] if data else None,
+        mlflow=start["mlflow"],
+        folder=folder,
+        notes=[*start.get("notes", []), *(each["text"] for each in select(events, "note"))],
+        pareto=_pareto_front(measurements),
+    )
+
+
+def surrogate_tau(measurements: Sequence[Event]) -> float | None:
+    """Kendall's τ between what the surrogate said of unseen candidates and what they scored."""
+    pairs = [(each["predicted"], each["score"]) for each in measurements]
+    pairs = [pair for pair in pairs if None not in pair]
+    columns = list(zip(*pairs, strict=True))
+    if len(pairs) < LEAST_PAIRS or any(len(set(column)) == 1 for column in columns):
+        return None
+    from scipy.stats import kendalltau
+
+    return float(kendalltau(*columns).statistic)
+
+
+def _measured(event: Event) -> Measured:
+    sizes = {name: event["metrics"].get(name) for name in ("params", "flops", "latency")}
+    return Measured(event["architecture"], event["score"], event["trial"], **sizes)
+
+
+def _pareto_front(measurements: Sequence[Event]) -> list[Measured]:
+    """The candidates that no smaller one matches. Only the first level's scores compare."""
+    sized = [x for x in measurements if x["level"] == 0 and "params" in x["metrics"]]
+    front: list[Measured] = []
+    for each in sorted(sized, key=lambda x: (x["metrics"]["params"], -x["score"])):
+        if not front or each["score"] > front[-1].score:
+            front.append(_measured(each))
+    return front

@@ -1,0 +1,142 @@
+"""Progress on standard error: a live line on a terminal, a plain log when piped."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from hesm.core.journal import Event
+from hesm.tracking.wording import duration, printable, score_text
+
+PHASES = {
+    "supernet": "Training the supernet",
+    "search": "Searching",
+    "finalist": "Retraining the finalists",
+    "winner": "Training the winner",
+    "training": "Training",
+}
+LOG_INTERVAL = 15.0  # seconds between lines of a piped log that only say how far the run is
+DIGITS_HINT = "the embedded handwritten digits; --data names your own"
+
+
+class Terminal:
+    def __init__(self, enabled: bool = True) -> None:
+        self._console = Console(
+            stderr=True,
+            markup=False,
+            emoji=False,
+            highlight=False,
+            soft_wrap=True,
+            quiet=not enabled,
+        )
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=16),
+            TextColumn("{task.fields[detail]}", markup=False),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            disable=not (enabled and self._console.is_terminal),
+        )
+        self._task = self._bar.add_task("Starting", total=None, detail="")
+        self._last_line = time.monotonic()
+        self._start: Event = {}
+        self._phase: Event = {}
+        self._best: tuple[int, float] | None = None
+        self._finished_in_phase = 0
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event["event"]:
+            case "loading":
+                done, total = event["done"], event["total"]
+                self._show("Loading images", done / total, f"{done:,} of {total:,}")
+            case "start":
+                self._start = event
+                self._introduce(event)
+            case "note":
+                self._say(f"Note: {event['text']}")
+            case "phase":
+                self._phase, self._finished_in_phase = event, 0
+                self._say(f"{PHASES.get(event['name'], event['name'])}...")
+                self._advance(event, 0.0)
+            case "curve":
+                done = self._finished_in_phase + event["fraction"]
+                self._advance(event, done / (self._phase["count"] or 1))
+            case "measurement":
+                self._finished_in_phase += 1
+                self._report(event)
+                self._advance(event, self._search_fraction(event))
+
+    def _introduce(self, start: Event) -> None:
+        if data := start.get("data"):
+            height, width, colours = data["shape"]
+            network = start["config"]["network"]
+            self._say(f"Data: {data['name']}" + f" ({DIGITS_HINT})" * (data["name"] == "digits"))
+            self._say(
+                f"  {len(data['classes'])} classes, {height}×{width} "
+                f"{'grey' if colours == 1 else 'RGB'}; {data['train']:,} train, "
+                f"{data['validation']:,} validation, {data['test']:,} test"
+            )
+            if start["metric"] != "accuracy":
+                self._say(f"  The classes are unbalanced, so the score is {start['metric']}.")
+            self._say(
+                f"Network: {network['cells']} cells, {network['channels']} channels, "
+                f"on {start['device']}"
+            )
+        for note in start.get("notes", []):
+            self._say(f"Note: {note}")
+
+    def _report(self, event: Event) -> None:
+        if event["error"]:
+            self._say(f"  trial {event['trial']} failed: {event['error']}")
+            return
+        is_best = self._best is None or (event["level"], event["score"]) > self._best
+        if is_best:
+            self._best = event["level"], event["score"]
+        if is_best or event["final"]:
+            params = event["metrics"].get("params")
+            size = f", {params:,} parameters" if params else ""
+            self._say(f"  trial {event['trial']}: {self._score(event['score'])}{size}")
+
+    def _search_fraction(self, event: Event) -> float:
+        config = self._start["config"]
+        if count := self._phase["count"] or config.get("trials"):
+            return self._finished_in_phase / count
+        return event["generation"] / (config.get("generations", float("inf")) + 1)
+
+    def _advance(self, event: Event, within_phase: float) -> None:
+        elapsed, allowed = event["elapsed"], self._start["config"].get("time")
+        fraction = self._phase["share_done"] + self._phase["share"] * min(within_phase, 1)
+        details = [f"best {self._score(self._best[1])}"] if self._best else []
+        if allowed:
+            fraction = min(elapsed / allowed, 1)
+            details.append(f"{duration(allowed * (1 - fraction))} left")
+        elif fraction > 0:
+            left = (elapsed - self._start["elapsed"]) * (1 - fraction) / fraction
+            details.append(f"about {duration(left)} left")
+        name = self._phase["name"]
+        self._show(PHASES.get(name, name), fraction, ", ".join(details))
+
+    def _score(self, score: float) -> str:
+        return score_text(score, self._start["metric"])
+
+    def _show(self, activity: str, fraction: float, detail: str) -> None:
+        self._bar.update(
+            self._task, description=activity, total=1, completed=fraction, detail=detail
+        )
+        if self._bar.disable and time.monotonic() - self._last_line > LOG_INTERVAL:
+            self._say(f"  {fraction:.0%} done, {detail}")
+
+    def _say(self, text: str) -> None:
+        self._console.print(printable(text))
+        self._last_line = time.monotonic()

@@ -1,0 +1,46 @@
+"""trials.csv: one row for each measurement, written as it arrives."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hesm.core.journal import Event
+
+COLUMNS = (
+    "trial",
+    "generation",
+    "architecture",
+    "level",
+    "status",
+    "predicted",
+    "score",
+    "params",
+    "flops",
+    "steps",
+    "seconds",
+    "error",
+)
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class TrialsFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._append(COLUMNS)
+
+    def __call__(self, event: Event) -> None:
+        if event["event"] == "measurement":
+            row = event["metrics"] | event
+            row["status"] = "ok" if event["error"] is None else "failed"
+            row["seconds"] = round(event["train_seconds"] + event["validate_seconds"], 3)
+            self._append(_as_text(row.get(column)) for column in COLUMNS)
+
+    def _append(self, cells: Iterable[Any]) -> None:
+        with self._path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            csv.writer(file).writerow(cells)
+
+
+def _as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
