@@ -27,7 +27,7 @@ def search_images(run: Run, config: Config, components: Components, data: Any) -
     space = trainable(method.space, config)
     supernet = components.build("supernet", default=space.supernet)
     device = Device.choose(settings.device, config.training.precision)
-    catalogue = find((settings.data or "digits") if data is None else data)
+    catalogue = find(settings.data if data is None else data)
 
     images, speed = catalogue.train_count, SPEEDS[device.place.type]
     recipe = planning.settle_recipe(config.training, catalogue, device.place.type)

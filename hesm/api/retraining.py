@@ -75,7 +75,7 @@ def _train(run: Run, config: Config, origin: Origin, data: Any) -> Result:
     settings = config.settings
     space, architecture = origin.parse(config)
     device = Device.choose(settings.device, config.training.precision)
-    catalogue = find((settings.data or "digits") if data is None else data)
+    catalogue = find(settings.data if data is None else data)
     recipe = settle_recipe(config.training, catalogue, device.place.type)
     size = Size(DARTS_SCALE, catalogue.native_shape, config.network)
     deadline = run.deadline(settings.time, logs_model=True)

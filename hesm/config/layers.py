@@ -22,6 +22,7 @@ DEFAULT_NAMES = {
     "evaluator": "hierarchical",
     "optimizer": "roulette",
 }
+PATHS = ("data",)
 SECTIONS = ("network", "training", "plan")
 
 
@@ -110,9 +111,9 @@ def file_layer(path: Path) -> Layer:
             f'{path} is not valid TOML: {error}. Text needs quotes, as in time = "30m", and a '
             "Windows path needs single quotes."
         ) from None
-    for key in ("data", "table"):
-        if isinstance(layer.get(key), str) and (path.parent / layer[key]).exists():
-            layer[key] = str(path.parent / layer[key])
+    for key, value in layer.items():
+        if key.lower() in PATHS and isinstance(value, str) and (path.parent / value).exists():
+            layer[key] = str(path.parent / value)
     return layer
 
 

@@ -11,8 +11,8 @@ from hesm.core import Options
 class Settings(Options):
     """The top level of a config file. Each has a flag of the same name."""
 
-    data: str | None = Field(
-        None, description="A data set's name, a folder of class folders, or a file; see the docs."
+    data: str = Field(
+        "digits", description="A folder of class folders, a file, or a data set's name."
     )
     trials: Count | None = Field(None, description="Distinct architectures to measure.")
     generations: Count | None = Field(None, description="Generations after the initial one.")

@@ -59,7 +59,8 @@ def _write(
 ) -> tuple[NDArray[np.void], dict[int, str]]:
     total = len(catalogue.store)
     require_room(total * int(np.prod(shape)), f"Decoding {catalogue.name}")
-    facts, unreadable, done = np.empty(total, FACTS), {}, 0
+    unreadable: dict[int, str] = {}
+    facts, done = np.empty(total, FACTS), 0
     for chunk in _chunks(catalogue, shape):
         file.write(chunk.images.data)
         facts[done : done + len(chunk.facts)] = chunk.facts

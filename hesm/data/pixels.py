@@ -6,7 +6,7 @@ from typing import IO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 
@@ -28,7 +28,7 @@ def open_image(file: str | IO[bytes]) -> Image.Image:
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         try:
             image = Image.open(file, formats=FORMATS)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"not an image in a known format ({', '.join(FORMATS)})") from None
         except Image.DecompressionBombError:
             raise ValueError(f"over the limit of {MOST_PIXELS:,} pixels") from None
@@ -47,7 +47,8 @@ def image_suffixes() -> tuple[str, ...]:
 def upright_size(image: Image.Image) -> tuple[int, int]:
     """Height and width as a viewer shows them."""
     is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    return image.size if is_turned else image.size[::-1]
+    # Pillow gives a TIFF's size as it will be once turned.
+    return image.size if is_turned and image.format != "TIFF" else image.size[::-1]
 
 
 def as_shown(image: Image.Image, side: int | None = None) -> Image.Image:

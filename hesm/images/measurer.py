@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 from numpy.random import Generator
@@ -134,6 +135,6 @@ class ImageMeasurer(Measurer):
             return Effort(self._steps[phase], seconds)
         if self._steps[phase] == math.inf:
             leaders = sorted(self._measured, key=lambda each: each.merit)[-self._plan.finalists :]
-            step_seconds = np.mean([each.metrics["step_seconds"] for each in leaders])
+            step_seconds = fmean(each.metrics["step_seconds"] for each in leaders)
             self._steps[phase] = max(int(seconds / max(step_seconds, 1e-3)), 1)
         return Effort(self._steps[phase], FINALIST_OVERRUN * seconds)

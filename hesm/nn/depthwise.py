@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class Depthwise(nn.Conv2d):
@@ -54,7 +55,7 @@ def _weight_gradient(
     size = weight.shape[-1]
     padding = dilation * (size // 2)
     if padding == 1:  # the one shape with a fast kernel of its own
-        return nn.grad.conv2d_weight(x, weight.shape, gradient, stride, padding, 1, channels)
+        return conv2d_weight(x, weight.shape, gradient, stride, padding, 1, channels)
     # Each image's channel is convolved with its own gradient; stride and dilation swap roles.
     planes = x.permute(2, 3, 0, 1).reshape(1, height, width, -1).permute(0, 3, 1, 2)
     kernels = gradient.contiguous().flatten(0, 1).unsqueeze(1)

@@ -83,7 +83,7 @@ def _write_onnx(model: Model, path: Path) -> Runner:
 
 def _write_pt2(model: Model, path: Path) -> Runner:
     classifier = copy.deepcopy(model.classifier)
-    classifier.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    classifier.to(memory_format=torch.contiguous_format)
     program = torch.export.export(
         classifier, (_noise(model.card, 2),), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)
     )

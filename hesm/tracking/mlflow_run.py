@@ -143,7 +143,7 @@ def _client(uri: str) -> Any:
 
 def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
     """`surrogate` for the surrogate's name, `surrogate.trees` for its option."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= {key if x == "name" else f"{key}.{x}": each for x, each in value.items()}

@@ -124,7 +124,7 @@ class Terminal:
         elif fraction > 0:
             left = (elapsed - self._start["elapsed"]) * (1 - fraction) / fraction
             details.append(f"about {duration(left)} left")
-        name = self._phase["name"]
+        name: str = self._phase["name"]
         self._show(PHASES.get(name, name), fraction, ", ".join(details))
 
     def _score(self, score: float) -> str:

@@ -16,7 +16,7 @@ class SinglePathOptions(Options):
         "uniform", description="Draw paths uniformly, or from a distribution learned meanwhile."
     )
     write_back: float = Field(
-        0.5,
+        0.0,
         ge=0,
         le=1,
         description="How far shared weights move toward a candidate's trained ones.",

@@ -2,10 +2,11 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from array import array
+from contextlib import ExitStack
 from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -58,34 +59,44 @@ def scan(root: Path) -> tuple[Tree, str]:
     """The tree under `root`, and a version that changes when any of its files does."""
     tree: Tree = {}
     version = blake2b(digest_size=16)
-    for place, names, stamps in _walk(root, (), frozenset()):
-        tree[place] = names
+
+    def visit(place: tuple[str, ...], above: frozenset[Path]) -> None:
+        folder = root.joinpath(*place).resolve()
+        if folder in above:  # a link that leads back up
+            return
+        stamps, folders = _read_folder(folder)
+        tree[place] = names = sorted(filter(may_be_image, stamps))
         version.update(os.fsencode("/".join((*place, "", *names))))
-        version.update(np.array(stamps, np.int64).data)
+        version.update(array("q", map(stamps.__getitem__, names)))
+        for name in sorted(folders):
+            if not is_clutter(name):
+                visit((*place, name), above | {folder})
+
+    visit((), frozenset())
     return tree, version.hexdigest()
 
 
-def _walk(
-    folder: Path, place: tuple[str, ...], above: frozenset[Path]
-) -> Iterator[tuple[tuple[str, ...], list[str], list[int]]]:
-    real = folder.resolve()
-    if real in above:  # a link that leads back up
-        return
-    files, folders, stamps = {}, [], []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
+def _read_folder(folder: Path) -> tuple[dict[str, int], list[str]]:
+    """A number for each file that changes with it, and the subfolders.
+
+    This is nearly all of a load from the cache. Through a descriptor, each `stat` has one name to
+    look up instead of a whole path.
+    """
+    stamps, folders = {}, []
+    with ExitStack() as stack:
+        handle: Any = folder
+        if os.scandir in os.supports_fd:
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+        for entry in stack.enter_context(os.scandir(handle)):
+            if entry.is_file():
+                status = entry.stat()
+                stamps[entry.name] = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            elif entry.is_dir():
                 folders.append(entry.name)
-            elif may_be_image(entry.name) and (entry.is_file() or entry.is_symlink()):
-                files[entry.name] = entry
-    names = sorted(files)
-    for name in names:
-        status = files[name].stat(follow_symlinks=files[name].is_file())
-        stamps += status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    yield place, names, stamps
-    for name in sorted(folders):
-        if not is_clutter(name):
-            yield from _walk(folder / name, (*place, name), above | {real})
+            elif entry.is_symlink():  # it leads nowhere, and will be reported as unreadable
+                stamps[entry.name] = 0
+    return stamps, folders
 
 
 def interpret(tree: Tree, source: Path) -> Layout:

@@ -1,0 +1,65 @@
+"""Small inputs that the tests build, and ways to run hesm on them."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+from click.testing import CliRunner
+from PIL import Image
+
+from hesm.cli import main
+
+COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
+QUICK_OPTIONS = {
+    "network.channels": 4,
+    "training.batch_size": 8,
+    "plan.supernet_epochs": 1,
+    "plan.candidate_epochs": 0.5,
+    "plan.finalists": 2,
+    "plan.finalist_epochs": 1,
+    "plan.winner_epochs": 1,
+}
+QUICK = {"trials": 4, "options": QUICK_OPTIONS, "tracking": False, "progress": False}
+QUICK_FLAGS = ["--trials=4", *(f"--set={key}={value}" for key, value in QUICK_OPTIONS.items())]
+DARTS_V2 = (
+    "Genotype(normal=[('sep_conv_3x3', 0), ('sep_conv_3x3', 1), ('sep_conv_3x3', 0), "
+    "('sep_conv_3x3', 1), ('sep_conv_3x3', 1), ('skip_connect', 0), ('skip_connect', 0), "
+    "('dil_conv_3x3', 2)], normal_concat=[2, 3, 4, 5], reduce=[('max_pool_3x3', 0), "
+    "('max_pool_3x3', 1), ('skip_connect', 2), ('max_pool_3x3', 1), ('max_pool_3x3', 0), "
+    "('skip_connect', 2), ('skip_connect', 2), ('max_pool_3x3', 1)], reduce_concat=[2, 3, 4, 5])"
+)
+
+
+def noisy(colour, rng, size=(12, 12)):
+    return (np.array(colour) + rng.integers(-35, 35, (*size, 3))).astype(np.uint8)
+
+
+def write_classes(root, count=6, size=(12, 12), seed=0, suffix="png", colours=COLOURS):
+    rng = np.random.default_rng(seed)
+    for name, colour in colours.items():
+        (Path(root) / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            Image.fromarray(noisy(colour, rng, size)).save(Path(root, name, f"{number}.{suffix}"))
+    return Path(root)
+
+
+def colour_arrays(count=10, size=(12, 12), seed=0):
+    rng = np.random.default_rng(seed)
+    images = [noisy(colour, rng, size) for colour in COLOURS.values() for _ in range(count)]
+    return np.array(images), np.repeat(range(len(COLOURS)), count)
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def cli_json(*arguments):
+    done = cli(*arguments, "--json")
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
+
+
+def trial_rows(folder, without=("seconds",)):
+    with Path(folder, "trials.csv").open(encoding="utf-8", newline="") as file:
+        return [{k: v for k, v in row.items() if k not in without} for row in csv.DictReader(file)]

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import torch
+from helpers import DARTS_V2
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
+
+from hesm.nn import OPERATIONS, Parts, Stack
+from hesm.nn.cost import Costs
+from hesm.nn.depthwise import Depthwise
+from hesm_darts.space import DartsSpace
+
+SPACE = DartsSpace()
+V2 = SPACE.parse(DARTS_V2)
+AMOEBA_LIKE = SPACE.parse(
+    "Genotype(normal=[('sep_conv_7x7', 0), ('none', 1), ('conv_7x1_1x7', 0), ('avg_pool_3x3', 0),"
+    " ('skip_connect', 3), ('skip_connect', 3), ('sep_conv_3x3', 1), ('sep_conv_3x3', 1),"
+    " ('none', 5), ('none', 0)], normal_concat=[4, 5, 6], reduce=[('conv_7x1_1x7', 0),"
+    " ('skip_connect', 1), ('none', 0), ('max_pool_3x3', 2)], reduce_concat=[2, 3])"
+)
+
+
+@pytest.mark.parametrize(("cells", "channels", "params"), [(20, 36, 3_349_342), (8, 16, 246_106)])
+def test_darts_v2_has_the_reference_implementations_parameters(cells, channels, params):
+    costs = Costs(SPACE, Stack(cells, channels, 10, auxiliary=True), (32, 32))
+    assert costs.of(V2).params == params
+
+
+def test_summed_costs_agree_with_torchs_own_count():
+    stack, rng = Stack(4, 6, 5, 3, stem_stride=2), np.random.default_rng(0)
+    costs = Costs(SPACE, stack, (19, 26))
+    for genotype in [SPACE.sample(rng) for _ in range(6)]:
+        network = SPACE.network(genotype, stack, Parts()).eval()
+        with FlopCounterMode(display=False) as counter, torch.no_grad():
+            network(torch.zeros(1, 3, 19, 26))
+        params = sum(each.numel() for each in network.parameters())
+        assert costs.of(genotype) == (params, counter.get_total_flops())
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_every_operation_halves_odd_sides_upward(name):
+    assert OPERATIONS[name](5, 2)(torch.ones(2, 5, 7, 10)).shape == (2, 5, 4, 5)
+    assert OPERATIONS[name](5, 1)(torch.ones(2, 5, 7, 10)).shape == (2, 5, 7, 10)
+
+
+@pytest.mark.parametrize("genotype", [V2, AMOEBA_LIKE])
+@pytest.mark.parametrize(
+    ("size", "stride"),
+    [((1, 1), 1), ((16, 16), 1), ((30, 30), 1), ((33, 33), 1), ((64, 45), 2), ((256, 256), 8)],
+)
+def test_any_image_size_trains_with_the_auxiliary_head(genotype, size, stride):
+    network = SPACE.network(genotype, Stack(5, 3, 4, 3, stride, auxiliary=True), Parts())
+    images = torch.randn(2, 3, *size).contiguous(memory_format=torch.channels_last)
+    logits, auxiliary = network.training_logits(images, None)
+    (logits + auxiliary).sum().backward()
+    assert logits.shape == auxiliary.shape == (2, 4)
+    assert network.stem[0].weight.grad.isfinite().all()
+
+
+def test_an_edge_listed_twice_has_two_sets_of_weights():
+    first, second = SPACE.network(AMOEBA_LIKE, Stack(3, 4, 2), Parts()).cells[0].operations[6:8]
+    assert not torch.equal(first[0].weight, second[0].weight)
+
+
+def test_building_a_network_leaves_the_global_generator_alone():
+    before = torch.get_rng_state()
+    first, again, other = (SPACE.network(V2, Stack(3, 4, 2), Parts(x)) for x in (1, 1, 2))
+    assert torch.equal(torch.get_rng_state(), before)
+    assert torch.equal(first.head.weight, again.head.weight)
+    assert not torch.equal(first.head.weight, other.head.weight)
+
+
+@given(
+    size=st.sampled_from([3, 5, 7]),
+    stride=st.integers(1, 2),
+    dilation=st.integers(1, 2),
+    shape=st.tuples(st.integers(1, 4), st.integers(2, 20), st.integers(1, 17), st.integers(1, 17)),
+    precision=st.sampled_from([(torch.float32, 1e-4), (torch.bfloat16, 3e-2)]),
+)
+def test_depthwise_gradients_match_torchs(size, stride, dilation, shape, precision):
+    torch.manual_seed(0)
+    dtype, tolerance = precision
+    layer = Depthwise(shape[1], size, stride, dilation)
+    x = torch.randn(shape).to(dtype, memory_format=torch.channels_last).requires_grad_()
+    with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
+        ours = layer(x)
+    plain = torch.nn.Conv2d.forward(layer, x.float().contiguous())
+    upstream = torch.randn_like(ours)
+    got = torch.autograd.grad(ours, (x, layer.weight), upstream)
+    expected = torch.autograd.grad(plain, (x, layer.weight), upstream.float())
+    for mine, theirs in zip((ours, *got), (plain, *expected), strict=True):
+        assert (mine - theirs).norm() <= tolerance * theirs.norm()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fast_path_has_the_plain_paths_outputs_and_gradients(seed):
+    genotype = SPACE.sample(np.random.default_rng(seed))
+    images = torch.randn(4, 3, 13, 12, generator=torch.Generator().manual_seed(seed)).double()
+    results = []
+    for layout in (torch.channels_last, torch.contiguous_format):
+        network = SPACE.network(genotype, Stack(4, 4, 3), Parts()).double()
+        logits = network.to(memory_format=layout)(images.contiguous(memory_format=layout))
+        results.append([logits, *torch.autograd.grad(logits.square().sum(), network.parameters())])
+    torch.testing.assert_close(*results)

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import torch
+from helpers import DARTS_V2, colour_arrays
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hesm.data import find, load
+from hesm.nn import Network, Parts, Stack
+from hesm.training import Device, Effort, Feed, Recipe, assess, recalibrate, train
+from hesm.training.augmentation import cut_out, drop_paths, shift_and_flip
+from hesm.training.optimizers import SGD, Muon
+from hesm_darts.space import DartsSpace
+
+SPACE = DartsSpace()
+CPU = Device.choose("cpu")
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {},
+        {"optimizer": "sgd", "learning_rate": 0.1, "weight_decay": 3e-4, "schedule": "cosine"},
+        {"flip": True, "cutout": 0.3, "drop_path": 0.2, "auxiliary_weight": 0.4},
+    ],
+)
+def test_every_recipe_learns(device, precision, recipe):
+    feed = Feed(load(find(colour_arrays(30))), Device.choose(device, precision))
+    stack = Stack(3, 4, 3, auxiliary="auxiliary_weight" in recipe)
+    network = SPACE.network(SPACE.parse(DARTS_V2), stack, Parts(device=device))
+    curve = []
+    done = train(network, feed, Recipe(batch_size=8, **recipe), Effort(30), 0, curve.append)
+    recalibrate(network, feed)
+    assert assess(network, feed, feed.data.test).score == 1
+    assert done.steps == curve[-1].step == 30
+
+
+def test_divergence_is_an_error_not_a_score():
+    feed = Feed(load(find(colour_arrays())), CPU)
+    network = SPACE.network(SPACE.parse(DARTS_V2), Stack(3, 4, 3), Parts())
+    with pytest.raises(FloatingPointError, match="diverged"):
+        train(network, feed, Recipe(learning_rate=1e30, batch_size=4), Effort(5), 0)
+
+
+def test_batches_are_full_and_an_epoch_shows_each_image_once():
+    feed = Feed(load(find(colour_arrays(11))), CPU)
+    assert len(feed.data.train) == 21
+    batches = feed.training(Recipe(batch_size=10, shift=0), CPU.generator(0))
+    images = torch.cat([next(batches)[0] for _ in range(3)])
+    assert len(images) == 30
+    assert len(images[:21].unique(dim=0)) == len(images.unique(dim=0)) == 21
+
+
+def test_always_naming_the_large_class_scores_as_chance():
+    class Constant(Network):
+        def forward(self, images):
+            return torch.tensor([1.0, 0.0]).expand(len(images), 2)
+
+    feed = Feed(load(find((colour_arrays(34)[0][:100], [0] * 95 + [1] * 5))), CPU)
+    assert feed.data.metric == "balanced accuracy"
+    assert assess(Constant(), feed, feed.data.validation).score == pytest.approx(0.5)
+    _, labels = next(feed.training(Recipe(batch_size=1000), CPU.generator(0)))
+    assert labels.float().mean().item() == pytest.approx(0.5, abs=0.06)
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.booleans(), st.integers(0, 99))
+def test_augmentation_gives_each_image_a_window_of_itself(height, width, flip, seed):
+    images = torch.arange(4 * height * width * 3).view(4, height, width, 3)
+    moved = shift_and_flip(images, Recipe(shift=0.25, flip=flip), CPU.generator(seed))
+    down, across = int(height / 4 + 0.5), int(width / 4 + 0.5)
+    for original, result in zip(images.numpy(), moved.numpy(), strict=True):
+        padded = np.pad(original, ((down, down), (across, across), (0, 0)), "edge")
+        views = [padded, padded[:, ::-1]] if flip else [padded]
+        assert any(
+            np.array_equal(view[y : y + height, x : x + width], result)
+            for view in views
+            for y in range(2 * down + 1)
+            for x in range(2 * across + 1)
+        )
+
+
+def test_cutout_blanks_at_most_its_square():
+    blanked = (cut_out(torch.ones(200, 32, 32, 1), Recipe(cutout=0.5), CPU.generator(0)) == 0).sum(
+        dim=(1, 2, 3)
+    )
+    assert blanked.max() == 16 * 16
+    assert 8 * 8 <= blanked.min() < 16 * 16
+
+
+def test_drop_path_keeps_the_mean():
+    dropped = drop_paths(torch.ones(10_000, 1, 1, 1), 0.2, CPU.generator(0))
+    assert dropped.unique().tolist() == [0, 1.25]
+    assert dropped.mean().item() == pytest.approx(1, abs=0.02)
+
+
+def stepped(step, shape):
+    generator = torch.Generator().manual_seed(0)
+    weight = torch.randn(shape, generator=generator)
+    advance = step(weight)
+    for _ in range(3):
+        weight.grad = torch.randn(shape, generator=generator) / 10
+        advance()
+    return weight
+
+
+def test_the_update_rules_agree_with_torchs():
+    def ours(rule):
+        return lambda weight: lambda: rule.step([weight], 0.1)
+
+    recipe = Recipe(weight_decay=0.01)
+    theirs = stepped(lambda w: torch.optim.SGD([w], 0.1, 0.9, weight_decay=0.01).step, (5,))
+    torch.testing.assert_close(stepped(ours(SGD(recipe)), (5,)), theirs)
+    theirs = stepped(lambda w: torch.optim.AdamW([w], 0.1, (0.9, 0.98), 1e-8, 0.01).step, (5,))
+    torch.testing.assert_close(stepped(ours(Muon(recipe)), (5,)), theirs)
+    for shape in ((6, 24), (24, 6)):
+        theirs = stepped(lambda w: torch.optim.Muon([w], 0.2, 0.005, 0.9, ns_steps=4).step, shape)
+        mine = stepped(ours(Muon(recipe)), (*shape, 1, 1))
+        torch.testing.assert_close(mine.view(shape), theirs, atol=0.02, rtol=0)  # theirs is bf16
