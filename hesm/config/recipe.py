@@ -1,13 +1,14 @@
 """How a network is trained, apart from for how long."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hesm.core import Options
 
 WARM_UP = 0.1
+SGD_DEFAULTS = {"learning_rate": 0.15, "weight_decay": 3e-4}
 
 
 class Recipe(Options):
@@ -34,6 +35,11 @@ class Recipe(Options):
     precision: Literal["auto", "fp32", "bf16"] = Field(
         "auto", description="auto is bf16 where the hardware has it."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_sgds_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return SGD_DEFAULTS | values if values.get("optimizer") == "sgd" else values
 
     def rate(self, progress: float) -> float:
         """The learning rate when this share of the training is done."""

@@ -26,9 +26,19 @@ class Split(IntEnum):
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), Split.VALIDATION),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), Split.VALIDATION),
     **dict.fromkeys(("test", "testing", "t10k"), Split.TEST),
 }
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"t10k|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", name)]
+
+
+def split_named(name: str) -> Split | None:
+    """The one split that a name such as `training_set` or `segTest` mentions."""
+    found = {SPLIT_NAMES[word] for word in words(name) if word in SPLIT_NAMES}
+    return found.pop() if len(found) == 1 else None
 
 
 @dataclass
@@ -48,23 +58,21 @@ class Catalogue:
                 f"{self.name} has only one class, {self.classes[0]!r}. A classifier needs two "
                 "or more: give the folder above the class folders, or add a class."
             )
-        self._check_splits_agree()
-
-    def _check_splits_agree(self) -> None:
-        counts = np.bincount(
-            self.splits.astype(np.int64) * len(self.classes) + self.labels,
-            minlength=len(Split) * len(self.classes),
-        ).reshape(len(Split), -1)
-        gaps = [
-            f"{split.name.lower()} has no images of {listing(np.compress(row == 0, self.classes))}"
-            for split, row in zip(Split, counts, strict=True)
-            if not row.all() and (row.any() or split == Split.TRAIN)
-        ]
-        if gaps:
+        if gaps := self.gaps(self.splits):
             raise InputError(
-                f"The classes of {self.name} differ between its splits: {'; '.join(gaps)}. "
+                f"The classes of {self.name} differ between its splits: {gaps}. "
                 "Give every split the same classes, spelt alike."
             )
+
+    def gaps(self, splits: NDArray[np.int8]) -> str:
+        """Which classes the training split lacks, and any other split that has images."""
+        found = []
+        for split in Split:
+            counts = np.bincount(self.labels[splits == split], minlength=len(self.classes))
+            if not counts.all() and (counts.any() or split == Split.TRAIN):
+                lacking = listing(np.compress(counts == 0, self.classes))
+                found.append(f"{split.name.lower()} has no images of {lacking}")
+        return "; ".join(found)
 
     @property
     def train_count(self) -> int:

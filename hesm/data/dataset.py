@@ -27,6 +27,7 @@ class ImageSet:
     digest: str  # of pixels, labels and splits
     unreadable: dict[str, str]  # why, by name
     notes: list[str]
+    source_range: list[list[float]] | None
 
     @property
     def shape(self) -> Shape:
@@ -81,4 +82,5 @@ def load(
         digest=blake2b(content, digest_size=8).hexdigest(),
         unreadable=unreadable,
         notes=[*catalogue.notes, *notes],
+        source_range=catalogue.store.source_range,
     )

@@ -35,6 +35,8 @@ def open_image(file: str | IO[bytes]) -> Image.Image:
     if image.width * image.height > MOST_PIXELS:
         image.close()
         raise ValueError(f"over the limit of {MOST_PIXELS:,} pixels")
+    if image.format == "TIFF":
+        image.filename = ""  # or Pillow maps the file into memory, which garbles a turned one
     return image
 
 
@@ -58,11 +60,13 @@ def as_shown(image: Image.Image, side: int | None = None) -> Image.Image:
     """
     if side and min(image.size) >= 2 * DRAFT_MARGIN * side:
         image.draft(None, (DRAFT_MARGIN * side,) * 2)
-    if image.format != "JPEG" or "exif" in image.info:
+    format = image.format
+    if format != "JPEG" or "exif" in image.info:
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I") or image.mode == "F":
-        white = 1 if image.mode == "F" else 65535
-        values = np.asarray(image, np.float32) * (255 / white)
+        values = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
+        if not -1 <= values.min() <= values.max() <= 256 or (image.mode, format) == ("I", "TIFF"):
+            raise ValueError("its 32-bit values have no agreed white; save it with 8 or 16 bits")
         return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

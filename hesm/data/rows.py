@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -27,11 +29,25 @@ def read_rows(path: Path) -> list[Row]:
     text = read_text(path)
     try:
         separator = max(SEPARATORS, key=lambda each: _regularity(text, each))
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
+        )
         rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
-        raise InputError(f"Cannot read {path} as a table: {error}.") from None
+        raise InputError(f"Cannot read {path} as a table: {error}. Check its quotes.") from None
     return [row for row in rows if any(row.cells) and not row.cells[0].startswith("# ")]
+
+
+def check_spelling(path: Path, names: Iterable[str]) -> None:
+    """Refuse `Cat` beside `cat` and `1.0` beside `1`. Single letters may differ by case."""
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"^(\d+)[.,]0+$", r"\1", name.casefold() if len(name) > 1 else name)
+        if seen.setdefault(plain, name) != name:
+            raise InputError(
+                f"{path} has both {seen[plain]!r} and {name!r}. If they are one, "
+                "spell them alike; if they are two, name them further apart."
+            )
 
 
 def _regularity(text: str, separator: str) -> int:

@@ -33,7 +33,23 @@ def assign_splits(
             )
     missing = [split for split in (Split.TEST, Split.VALIDATION) if not (splits == split).any()]
     _hold_out(catalogue, digests, splits, missing, seed)
-    return splits, notes
+    if gaps := catalogue.gaps(splits):
+        raise InputError(
+            f"Without its unreadable images and the copies between its splits, {catalogue.name} "
+            f"lacks classes: {gaps}. Add images of those."
+        )
+    return splits, notes + _conflicts(catalogue, digests, np.flatnonzero(splits != UNUSED))
+
+
+def _conflicts(
+    catalogue: Catalogue, digests: NDArray[np.uint64], used: NDArray[np.intp]
+) -> list[str]:
+    order = used[np.argsort(digests[used])]
+    clashes = (np.diff(digests[order]) == 0) & (np.diff(catalogue.labels[order]) != 0)
+    names = [
+        catalogue.store.name(index) for index in sorted({*order[1:][clashes], *order[:-1][clashes]})
+    ]
+    return [f"Some images are alike but in different classes: {listing(names)}."] if names else []
 
 
 def _among(values: NDArray[np.uint64], others: NDArray[np.uint64]) -> NDArray[np.bool_]:

@@ -33,6 +33,7 @@ def metadata(card: Card) -> dict[str, str]:
         "layout": "NHWC",
         "dtype": "uint8",
         "range": "0-255",
+        "source_range": json.dumps(card.source_range),
         "output": "logits",
         "architecture": card.architecture,
     }

@@ -32,6 +32,7 @@ class Card:
     classes: list[str]
     mean: list[float]
     std: list[float]
+    source_range: list[list[float]] | None  # the values that became 0 and 255, if unusual
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -40,6 +40,11 @@ def image_files(paths: Iterable[Path]) -> Iterator[str]:
 
 
 def label_files(model: Model, files: list[str]) -> Iterator[Label]:
+    if model.card.source_range:
+        raise InputError(
+            "This model learned from arrays whose values were not those of plain images, so it "
+            "cannot label files. Search again on images that are not normalised."
+        )
     for start in range(0, len(files), BATCH_SIZE):
         batch = files[start : start + BATCH_SIZE]
         images, errors = np.zeros((len(batch), *model.card.shape), np.uint8), {}

@@ -83,12 +83,16 @@ def train(
             progress = 1.0
         if on_progress and progress * CURVE_POINTS >= points + 1:
             means = (totals - reported) / (step - reported_step)
-            on_progress(Progress(step, min(progress, 1.0), *means.tolist()))
+            on_progress(Progress(step, min(progress, 1.0), *_finite(means)))
             reported, reported_step, points = totals.clone(), step, int(progress * CURVE_POINTS)
-    mean_loss = totals[0].item() / max(step, 1)
-    if not math.isfinite(mean_loss):
-        raise FloatingPointError("training diverged; lower the learning rate")
+    mean_loss, _ = _finite(totals / max(step, 1))
     return Training(step, device.clock() - started, mean_loss)
+
+
+def _finite(figures: Tensor) -> list[float]:
+    if not figures.isfinite().all():
+        raise FloatingPointError("training diverged; lower the learning rate")
+    return figures.tolist()
 
 
 @torch.no_grad()

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import pickle
 import shutil
 import struct
@@ -13,10 +14,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import colour_arrays, write_classes
-from torch.utils.data import Subset, TensorDataset
+from helpers import QUICK, colour_arrays, write_classes
+from torch.utils.data import IterableDataset, Subset, TensorDataset
 from torchvision import datasets, transforms
 
+import hesm
 from hesm.core import InputError
 from hesm.data import find, load
 
@@ -43,12 +45,39 @@ def test_every_form_in_memory_gives_the_same_pixels(source):
     assert np.array_equal(data.labels, LABELS)
 
 
-def test_normalised_images_are_stretched_back_with_a_note():
+def test_normalised_images_that_spanned_black_to_white_come_back_exactly():
     images = IMAGES.copy()
     images[0, 0, :2] = [[0], [255]]
     data = load(find(((images / 255 - [0.5, 0.4, 0.3]) / [0.2, 0.3, 0.4], LABELS)))
     assert np.array_equal(data.images, images)
-    assert "stretched to 0 to 255" in data.notes[0]
+    assert (data.notes, data.source_range) == ([], None)
+
+
+def test_a_model_of_other_values_records_their_range_and_labels_no_files(photos):
+    result = hesm.search(((IMAGES / 255 - 0.45) / 0.22, LABELS), **QUICK)
+    low, high = json.loads(Path(result.folder, "model.json").read_text())["source_range"]
+    assert (low[0], high[0]) == pytest.approx(((5 / 255 - 0.45) / 0.22, (234 / 255 - 0.45) / 0.22))
+    with pytest.raises(InputError, match="cannot label files"):
+        hesm.predict(result.folder, photos)
+
+
+def test_a_value_just_over_one_does_not_blacken_the_rest():
+    images = IMAGES / 255
+    images[0, 0, 0, 0] = 1.02
+    assert np.array_equal(load(find((images, LABELS))).images[1:], IMAGES[1:])
+
+
+def test_an_iterable_dataset():
+    class Stream(IterableDataset):
+        classes = 3
+
+        def __iter__(self):
+            return zip(TENSORS.bfloat16(), LABELS, strict=True)
+
+        def __len__(self):
+            return len(LABELS)
+
+    assert np.array_equal(load(find(Stream())).images, IMAGES)
 
 
 @pytest.mark.parametrize("transform", [None, transforms.ToTensor()])
@@ -68,6 +97,11 @@ def test_numbers_as_classes_are_in_counting_order():
         ((IMAGES, LABELS[:-1]), "30 images.*shape \\(29,\\)"),
         ((IMAGES.reshape(30, -1), LABELS), "shape \\(144,\\)"),
         ((IMAGES, LABELS + 0.5), "whole numbers"),
+        ((IMAGES, [None, *LABELS[1:]]), "labels .* are missing"),
+        ((IMAGES, [[0, 1], *LABELS[1:, None]]), "several labels"),
+        ((iter(IMAGES), LABELS), "must be an array or a list"),
+        ({"train": (IMAGES / 255, LABELS), "test": (IMAGES * 1.0, LABELS)}, "Scale them alike"),
+        ({"val": (IMAGES, LABELS), "dev": (IMAGES, LABELS)}, "name the same split"),
         (IMAGES, "Cannot use a ndarray"),
         ({"trian": (IMAGES, LABELS)}, "Did you mean 'train'"),
         ({"val": (IMAGES, LABELS)}, "no training images"),
@@ -89,8 +123,11 @@ def test_npz(keys):
 
 
 def test_npz_with_a_test_split():
-    np.savez("a.npz", x_train=IMAGES, y_train=LABELS, x_test=IMAGES + 1, y_test=LABELS)
-    assert load(find("a.npz")).test.tolist() == list(range(30, 60))
+    np.savez(
+        "a.npz", x_train=IMAGES, y_train=LABELS, test_set_x=IMAGES + 1, testY=LABELS, ids=LABELS
+    )
+    data = load(find("a.npz"))
+    assert (data.test.tolist(), data.notes) == ([*range(30, 60)], ["Did not use the arrays 'ids'."])
 
 
 def test_npz_with_pickles_or_other_names_is_refused():

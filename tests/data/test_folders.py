@@ -49,9 +49,55 @@ def test_a_given_validation_folder_is_used_as_given():
     assert (len(data.train), len(data.test)) == (24, 6)
 
 
-def test_a_class_may_be_called_train():
-    write_classes("vehicles", colours={"bus": (99, 99, 99), "train": (60, 60, 60)})
-    assert find("vehicles").classes == ("bus", "train")
+@pytest.mark.parametrize("names", [("bus", "train"), ("license", "readme"), ("covid_test", "runs")])
+def test_any_word_may_name_a_class(names):
+    write_classes("things", colours=dict.fromkeys(names, (99, 99, 99)))
+    assert find("things").classes == names
+
+
+@pytest.mark.parametrize(
+    "layout", ["{split}ing_set/{name}", "seg_{split}/seg_{split}/{name}", "{name}/{split}"]
+)
+def test_other_layouts_keep_the_test_images_apart(layout):
+    for seed, split in enumerate(("train", "test")):
+        colours = {layout.format(split=split, name=name): x for name, x in COLOURS.items()}
+        write_classes("photos", seed=seed, colours=colours)
+    catalogue = find("photos")
+    data = load(catalogue)
+    assert_colours_match_labels(data)
+    assert ["test" in catalogue.store.name(index) for index in data.test] == [True] * 18
+
+
+def test_hesms_own_output_in_the_data_folder_is_no_class(finished):
+    before = find(write_classes("."))
+    shutil.copytree(finished.folder, "runs/a")
+    shutil.copytree(finished.folder, "mine")
+    Path("mlruns/1").mkdir(parents=True)
+    Path("mlflow.db").touch()
+    after = find(".")
+    assert (after.classes, after.version, after.notes) == (before.classes, before.version, [])
+
+
+def test_a_split_that_loses_a_class_to_copies_is_refused():
+    write_classes("d/train")
+    write_classes("d/test", seed=1)
+    shutil.copytree("d/train/red", "d/test/red", dirs_exist_ok=True)
+    with pytest.raises(InputError, match="test has no images of 'red'"):
+        loaded("d")
+
+
+def test_one_image_in_two_classes_is_named():
+    shutil.copy(write_classes("d") / "red/0.png", "d/blue/copy.png")
+    assert "different classes: 'blue/copy.png', 'red/0.png'" in loaded("d").notes[0]
+
+
+def test_a_tar_file_cut_between_members_is_refused():
+    packed = Path(shutil.make_archive("packed", "tar", write_classes("photos")))
+    with tarfile.open(packed) as archive:
+        last = archive.getmembers()[-1].offset
+    packed.write_bytes(packed.read_bytes()[:last])
+    with pytest.raises(InputError, match="its end is missing"):
+        find(packed)
 
 
 def test_an_unlabelled_test_folder_is_left_out_with_a_note():

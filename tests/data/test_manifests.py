@@ -30,6 +30,7 @@ def catalogue(head, row, tail="", encoding="utf-8"):
         ("My photos, 2026\n\nLABEL\tPATH\n", "{label}\t{path}\n"),
         ("Title,,\n,image,kind\n", "{n},{path},{label}\n"),
         ("path, weight, label\r", "{path} , 1, {label} \r"),
+        ("mask,image,label\n", "{n}.png,{path},{label}\n"),
         ("path;size;label\n", "{path};1,5;{label}\n"),
     ],
 )
@@ -50,8 +51,10 @@ def test_backslashes_and_a_split_column():
     [
         ("red/9.png,red\nred/8.png,red\n", "2 of the 20 files.*missing: 'red/8.png', 'red/9.png'"),
         ("red/9.png,\n", "Line 20 .* has no label"),
-        ("red/0.png,blue\n", "Line 20 .* lists 'red/0.png' again"),
-        ("red/9.png,Red\n", "both the labels 'Red' and 'red'"),
+        ("red/9.png,NA\n", "Line 20 .* has no label"),
+        ('red/9.png,"red\nred/8.png,red\n', "Check its quotes"),
+        ("./red/0.png,blue\n", "Line 20 .* lists 'red/0.png' again"),
+        ("red/9.png,Red\n", "both 'Red' and 'red'"),
         ("red/9.png,red,dark\n", "Line 20 .* more cells"),
     ],
 )
@@ -62,6 +65,6 @@ def test_a_bad_row_is_named(tail, cause):
 
 def test_an_unclear_label_column_or_encoding_is_not_guessed():
     with pytest.raises(InputError, match="which column"):
-        catalogue("path,a,b\n", "{path},{label},x\n")
+        catalogue("path,species,y\n", "{path},{label},x\n")
     with pytest.raises(InputError, match="not UTF-8"):
         catalogue("path,label\n", "{path},{label}\n", encoding="utf-16")

@@ -43,6 +43,13 @@ def test_colour_modes(name, image, colour):
     assert np.abs(read(name, (2, 3, 3)).astype(int) - colour).max() <= 1
 
 
+@pytest.mark.parametrize("mode", ["F", "I"])
+def test_32_bit_values_are_not_clipped_in_silence(mode):
+    Image.new(mode, (4, 4), 120).save("a.tiff")
+    with pytest.raises(ValueError, match="no agreed white"):
+        read("a.tiff", (4, 4, 1))
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff"])
 def test_exif_rotation(suffix):
     stored = np.zeros((16, 32), np.uint8)

@@ -18,7 +18,7 @@ def find(source: Any) -> Catalogue:
     path = Path(source).expanduser()
     try:
         if str(source) and path.exists():
-            return _from_path(path.resolve())
+            return _from_path(Path(os.path.abspath(path)))  # noqa: PTH100 (a link keeps its name)
         if name := named.recognise(str(source)):
             return named.from_name(name)
     except OSError as error:

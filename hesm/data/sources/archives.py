@@ -4,6 +4,7 @@ The members are copied into one file in the cache. Their names are never used as
 archive can make hesm write anywhere else.
 """
 
+import io
 import json
 import lzma
 import shutil
@@ -29,7 +30,9 @@ UTF8_FLAG = 0x800
 
 
 def from_archive(path: Path) -> Catalogue:
-    if not (tarfile.is_tarfile(path) or zipfile.is_zipfile(path)):
+    with reporting_damage(path):
+        is_archive = tarfile.is_tarfile(path) or zipfile.is_zipfile(path)
+    if not is_archive:
         raise InputError(
             f"{path} is not a data set that hesm reads, or it is damaged. Give a folder of class "
             "folders, a zip or tar file of one, a CSV file, an .npz file or IDX files."
@@ -103,6 +106,10 @@ def _tar_members(path: Path) -> Iterator[tuple[str, IO[bytes] | None]]:
                         f"In {path}, {member.name!r} is a link to a file outside the archive. "
                         "Pack it again with the files themselves (tar -h)."
                     ) from None
+        # tarfile takes a cut between two members for the end. Compressed streams notice it.
+        is_plain = isinstance(archive.fileobj, io.BufferedReader)
+        if is_plain and path.stat().st_size < archive.offset + tarfile.BLOCKSIZE:
+            raise EOFError("its end is missing")
 
 
 def check_limits(path: Path, total: int, members: int = 0, largest: int = 0) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hesm.core import InputError
 from hesm.data.cache import file_version
-from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split, listing
+from hesm.data.catalogue import Catalogue, Split, listing, split_named
 from hesm.data.pixels import Pixels
 from hesm.data.sources.archives import check_limits, reporting_damage
 from hesm.data.sources.arrays import from_arrays
@@ -30,8 +30,7 @@ def from_folder(folder: Path, class_names: Sequence[str] | None = None) -> Catal
         return None
     parts = {}
     for prefix in sorted({prefix for prefix, _ in files}):
-        words = [word for word in re.split(r"[\W_]", prefix) if word in SPLIT_NAMES]
-        split = SPLIT_NAMES[words[-1]] if words else Split.TRAIN
+        split = split_named(prefix) or Split.TRAIN
         if split in parts or any((prefix, role) not in files for role in ("images", "labels")):
             raise InputError(
                 f"{folder} must have one images file and one labels file for each split, but has "

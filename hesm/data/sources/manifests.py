@@ -1,5 +1,7 @@
 """A CSV file of image paths and labels, and perhaps splits."""
 
+import os
+import posixpath
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,18 +13,23 @@ from hesm.core import InputError
 from hesm.data.cache import file_version
 from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split, listing, number_classes
 from hesm.data.pixels import image_suffixes
-from hesm.data.rows import Row, read_rows
+from hesm.data.rows import Row, check_spelling, read_rows
 from hesm.data.stores import Files
 
-LABEL_HEADINGS = ("label", "labels", "class", "classname", "category", "target", "y")
+LABEL_HEADINGS = ("label", "labels", "class", "classname", "category", "target")
+PATH_HEADING = re.compile(r"(image|img)?(file)?(path|name|id)?")
+NO_LABEL = ("", "NA", "N/A", "#N/A", "nan", "NaN", "NULL")
+# Formats that are listed as images, to be named as unreadable later.
+OTHER_SUFFIXES = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef", ".dcm", ".svg", ".psd", ".ico")
 SPLIT_HEADINGS = ("split", "set", "subset", "partition")
 
 
 def from_manifest(path: Path) -> Catalogue:
     rows = read_rows(path)
-    first, path_column = _first_path(path, rows)
+    first = _first_entry(path, rows)
     header = rows[first - 1].cells if first else []
     headings = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+    path_column = _path_column(path, headings, rows[first])
     # A heading repeats where files were joined end to end.
     rows = [row for row in rows[first:] if row.cells != header]
     split_column = _split_column(headings, rows)
@@ -31,7 +38,8 @@ def from_manifest(path: Path) -> Catalogue:
     entries: dict[str, tuple[str, Split]] = {}
     for row in rows:
         name, label = row.cell(path_column).replace("\\", "/"), row.cell(label_column)
-        if not (name and label):
+        name = name and posixpath.normpath(name)
+        if not name or label in NO_LABEL:
             raise InputError(f"Line {row.line} of {path} has no {'label' if name else 'path'}.")
         if len(row.cells) > max(len(header), len(rows[0].cells)):
             raise InputError(
@@ -47,7 +55,7 @@ def from_manifest(path: Path) -> Catalogue:
     names = sorted(entries)
     labels, splits = zip(*(entries[name] for name in names), strict=True)
     numbers = number_classes(labels)
-    _check_spelling(path, list(numbers))
+    check_spelling(path, numbers)
     return Catalogue(
         str(path),
         Files(str(path.parent), names),
@@ -58,23 +66,40 @@ def from_manifest(path: Path) -> Catalogue:
     )
 
 
-def _first_path(path: Path, rows: Sequence[Row]) -> tuple[int, int]:
-    """The row and column where the data begins, below any title and headings."""
+def _is_path(path: Path, cell: str) -> bool:
+    is_named_so = cell.lower().endswith((*image_suffixes(), *OTHER_SUFFIXES))
+    return is_named_so or os.path.isfile(path.parent / cell)  # noqa: PTH113 (takes any text)
+
+
+def _first_entry(path: Path, rows: Sequence[Row]) -> int:
+    """The row where the data begins, below any title and headings."""
     for number, row in enumerate(rows):
-        for column, cell in enumerate(row.cells):
-            if cell.lower().endswith(image_suffixes()):
-                return number, column
+        if sum(map(bool, row.cells)) > 1 and any(_is_path(path, cell) for cell in row.cells):
+            return number
     raise InputError(
-        f"{path} has no column of image paths. Expected rows such as cats/1.jpg,cat, with the "
-        "paths relative to the file."
+        f"{path} has no rows of an image's path and a label. Expected rows such as "
+        "cats/1.jpg,cat, with the paths relative to the file."
     )
 
 
+def _path_column(path: Path, headings: list[str], row: Row) -> int:
+    columns = [column for column, cell in enumerate(row.cells) if _is_path(path, cell)]
+    named = [at for at, x in enumerate(headings) if at in columns and PATH_HEADING.fullmatch(x)]
+    if len(named or columns) > 1:
+        raise InputError(f"{path} has several columns of paths. Head only the images' one 'path'.")
+    return (named or columns)[0]
+
+
 def _split_column(headings: list[str], rows: Sequence[Row]) -> int | None:
+    """By its heading, or because most of its cells name splits."""
     for column in range(len(rows[0].cells)):
-        if column < len(headings) and headings[column] in SPLIT_HEADINGS:
-            return column
-        if all(row.cell(column).lower() in SPLIT_NAMES for row in rows):
+        heading = headings[column] if column < len(headings) else ""
+        cells = [row.cell(column).lower() for row in rows]
+        named = [cell for cell in cells if cell in SPLIT_NAMES]
+        is_mostly = len(named) == len(cells) or (
+            len(set(named)) > 1 and 2 * len(named) > len(cells)
+        )
+        if heading in SPLIT_HEADINGS or (is_mostly and heading not in LABEL_HEADINGS):
             return column
     return None
 
@@ -103,18 +128,6 @@ def _split(path: Path, row: Row, column: int | None) -> Split:
             f"Line {row.line} of {path} has the split {row.cell(column)!r}. Use train, val or test."
         )
     return SPLIT_NAMES[row.cell(column).lower()]
-
-
-def _check_spelling(path: Path, classes: list[str]) -> None:
-    """Refuse `Cat` beside `cat` and `1.0` beside `1`. Single letters may differ by case."""
-    seen: dict[str, str] = {}
-    for name in classes:
-        plain = re.sub(r"^(\d+)[.,]0+$", r"\1", name.casefold() if len(name) > 1 else name)
-        if seen.setdefault(plain, name) != name:
-            raise InputError(
-                f"{path} has both the labels {seen[plain]!r} and {name!r}. If they are one class, "
-                "spell them alike; if they are two, name them further apart."
-            )
 
 
 def _version(path: Path, names: list[str]) -> str:

@@ -1,6 +1,5 @@
 """NumPy's .npz files, with the array names that Keras, MedMNIST and people use."""
 
-import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from hesm.core import InputError
 from hesm.data.cache import cached, file_version, require_room
-from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split
+from hesm.data.catalogue import SPLIT_NAMES, Catalogue, Split, listing, split_named, words
 from hesm.data.sources.archives import check_limits, reporting_damage
 from hesm.data.sources.arrays import from_arrays
 
@@ -19,7 +18,6 @@ ROLES = {
     **dict.fromkeys(("y", "labels", "label", "targets", "target", "arr1"), "labels"),
     **dict.fromkeys(("classes", "classnames", "labelnames", "targetnames"), "classes"),
 }
-SPLIT_WORD = re.compile("|".join(sorted(SPLIT_NAMES, key=len, reverse=True)))
 
 
 def from_npz(path: Path) -> Catalogue:
@@ -28,11 +26,13 @@ def from_npz(path: Path) -> Catalogue:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
         folder = cached(str(path), version, "arrays", lambda to: _unpack(path, archive, to))
     arrays: dict[tuple[str, Split], Any] = {}
+    unused = []
     for number, key in enumerate(keys):
-        word = re.sub(r"[\W_]", "", key.lower())
-        found = SPLIT_WORD.search(word)
-        split = SPLIT_NAMES[found[0]] if found else Split.TRAIN
-        if role := ROLES.get(SPLIT_WORD.sub("", word)):
+        role = ROLES.get("".join(x for x in words(key) if x not in (*SPLIT_NAMES, "set")))
+        split = split_named(key) or Split.TRAIN
+        if not role or (role, split) in arrays:
+            unused.append(key)
+        else:
             try:
                 arrays[role, split] = np.load(folder / f"{number}.npy", mmap_mode="r")
             except ValueError as error:
@@ -47,7 +47,11 @@ def from_npz(path: Path) -> Catalogue:
         )
     parts = {split: (arrays["images", split], arrays["labels", split]) for split in splits}
     names = arrays.get(("classes", Split.TRAIN))
-    return from_arrays(str(path), parts, None if names is None else names.astype(str), version)
+    classes = names.astype(str) if names is not None and names.ndim == 1 else None
+    catalogue = from_arrays(str(path), parts, classes, version)
+    if unused:
+        catalogue.notes.append(f"Did not use the arrays {listing(unused)}.")
+    return catalogue
 
 
 def _unpack(path: Path, archive: zipfile.ZipFile, folder: Path) -> None:
