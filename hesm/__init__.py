@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hesm.api.benchmarking import benchmark
     from hesm.api.models import export, inspect, predict
     from hesm.api.retraining import train
     from hesm.api.searching import search
@@ -33,6 +34,7 @@ __all__ = [
     "SearchSpace",
     "Surrogate",
     "WeightSharingModel",
+    "benchmark",
     "export",
     "hookimpl",
     "inspect",
@@ -42,6 +44,7 @@ __all__ = [
 ]
 _HOMES = {
     "Result": "tracking.result",
+    "benchmark": "api.benchmarking",
     "export": "api.models",
     "inspect": "api.models",
     "predict": "api.models",

@@ -1,15 +1,22 @@
 """Builds a search's components from their names, or takes them as Python objects."""
 
 import copy
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from hesm.config import Config
 from hesm.core import Array, Evaluator, InputError, Optimizer, Surrogate
+from hesm.core.loop import Method
 from hesm.core.options import Component
 from hesm.core.registry import installed
 
 INTERFACES = {"surrogate": Surrogate, "evaluator": Evaluator, "optimizer": Optimizer}
+
+
+def is_name(argument: Any) -> bool:
+    """Whether a config file could hold this argument, unlike a Python object."""
+    return isinstance(argument, str | os.PathLike | None)
 
 
 class Regressor(Surrogate):
@@ -44,16 +51,18 @@ class Components:
         self._objects = objects
         self.sections: dict[str, dict[str, Any]] = {}
 
-    def build(self, kind: str, default: str | None = None) -> Any:
+    def build(self, kind: str, default: str | None = None, **fixed: Any) -> Any:
         if kind in self._objects:
             component, name = _adopt(kind, self._objects[kind])
         else:
-            component, name = (
-                self._config.build(kind, default),
-                self._config.choice(kind, default)[0],
-            )
+            component = self._config.build(kind, default, **fixed)
+            name, _ = self._config.choice(kind, default)
         self.sections[kind] = {"name": name, **component.options.model_dump(mode="json")}
         return component
+
+    def method(self, default_space: str | None = None, **space_options: Any) -> Method:
+        space = self.build("space", default_space, **space_options)
+        return Method(space, *map(self.build, ("optimizer", "evaluator", "surrogate")))
 
     def label(self, seed: int) -> str:
         """A telling name for the run."""

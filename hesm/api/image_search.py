@@ -6,7 +6,7 @@ from typing import Any
 from hesm.api.components import Components
 from hesm.api.run import Run
 from hesm.config import Config
-from hesm.core.loop import Method, Search
+from hesm.core.loop import Search
 from hesm.core.measuring import InProcess
 from hesm.core.records import Budget
 from hesm.data import find
@@ -20,10 +20,9 @@ from hesm.training import Device
 
 
 def search_images(run: Run, config: Config, components: Components, data: Any) -> Result:
-    settings = config.settings
-    if not (settings.trials or settings.generations or settings.time):
-        settings = settings.model_copy(update={"trials": planning.DEFAULT_TRIALS})
-    method = Method(*map(components.build, ("space", "optimizer", "evaluator", "surrogate")))
+    settings = config.settings.bounded(planning.DEFAULT_TRIALS)
+    settings.refuse(("score", "columns", "minimize"), "images")
+    method = components.method()
     space = trainable(method.space, config)
     supernet = components.build("supernet", default=space.supernet)
     device = Device.choose(settings.device, config.training.precision)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hesm.api.run import JOURNAL_FILE
 from hesm.config import Config
+from hesm.config.recipe import SGD_DEFAULTS, Recipe
 from hesm.core import Architecture, InputError
 from hesm.core.journal import read_journal, select
 from hesm.core.text import read_text
@@ -67,8 +68,13 @@ class Origin:
 
     def layer(self, with_network: bool = True) -> dict[str, Any]:
         """The settings that carry over from the run."""
-        keys = (*INHERITED, *(("network", "training") if with_network else ()))
-        return {key: self.config[key] for key in keys if key in self.config}
+        layer = {key: self.config[key] for key in INHERITED if key in self.config}
+        if with_network and (recipe := self.config.get("training")):
+            # An update rule's own defaults must not pass to another rule.
+            usual = Recipe(optimizer=recipe["optimizer"]).model_dump(include=set(SGD_DEFAULTS))
+            layer["training"] = dict(recipe.items() - usual.items())
+            layer["network"] = self.config["network"]
+        return layer
 
     def parse(self, config: Config) -> tuple[TrainableSpace[Any], Architecture]:
         from hesm.images.session import trainable

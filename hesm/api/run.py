@@ -1,6 +1,5 @@
 """A run's folder, journal and listeners, from its start to its end."""
 
-import itertools
 import json
 import os
 import time
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from hesm.core import InputError
+from hesm.api.folder import NewFolder
 from hesm.core.journal import Journal, Listener
 from hesm.tracking.mlflow_run import MlflowRun
 from hesm.tracking.result import FORMAT, Result, summarise
@@ -38,13 +37,11 @@ class Run:
 
     def __init__(self, out: str | os.PathLike[str] | None, tracking: bool, progress: bool) -> None:
         self._started = time.monotonic()
-        self._out = None if out is None else Path(out).expanduser()
+        self._new_folder = NewFolder(out)
         self._is_tracked = tracking
         self._tracker: MlflowRun | None = None
         self._problem_noted = False
         self.terminal = Terminal(progress)
-        if self._out and self._out.exists() and (self._out.is_file() or any(self._out.iterdir())):
-            raise _taken(self._out)
 
     def deadline(self, seconds: float | None, logs_model: bool) -> float | None:
         """When measuring must end, for the whole run to take `seconds`."""
@@ -55,9 +52,9 @@ class Run:
 
     @contextmanager
     def recording(self, name: str, config: Mapping[str, Any], **facts: Any) -> Iterator[None]:
-        self.folder = self._claim_folder(name)
+        self.folder = self._new_folder.claim(name, JOURNAL_FILE)
         config = _without_none(config)
-        (self.folder / CONFIG_FILE).write_text(tomli_w.dumps(config), encoding="utf-8")
+        (self.folder / CONFIG_FILE).write_text(tomli_w.dumps(config), "utf-8", errors="replace")
         listeners: list[Listener] = [self.terminal, TrialsFile(self.folder / TRIALS_FILE)]
         if self._is_tracked:
             self._tracker = MlflowRun(name)
@@ -80,9 +77,9 @@ class Run:
         if self._tracker:
             self._tracker.log_model(partial(export, model, "onnx"))
 
-    def finish(self, winner: int, **facts: Any) -> Result:
+    def finish(self, winner: int, test_score: float | None = None) -> Result:
         self._note_tracking_problem()
-        self.journal.write("end", status="finished", winner=winner, **facts)
+        self.journal.write("end", status="finished", winner=winner, test_score=test_score)
         result = summarise(self.journal.events, str(self.folder))
         (self.folder / RESULT_FILE).write_text(json.dumps(result.as_json(), indent=2) + "\n")
         if self._tracker:
@@ -93,28 +90,6 @@ class Run:
         if self._tracker and self._tracker.problem and not self._problem_noted:
             self._problem_noted = True
             self.journal.write("note", text=self._tracker.problem)
-
-    def _claim_folder(self, name: str) -> Path:
-        """Creating the journal settles which of two processes has the folder."""
-        stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{name}"
-        for number in itertools.count(1):
-            folder = self._out or Path(stem + f"-{number}" * (number > 1))
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / JOURNAL_FILE).touch(exist_ok=False)
-                return folder
-            except OSError as error:
-                if not (folder / JOURNAL_FILE).exists():
-                    raise InputError(
-                        f"Cannot write to {folder}: {error.strerror}. Name another folder."
-                    ) from None
-                if self._out:
-                    break
-        raise _taken(folder)
-
-
-def _taken(folder: Path) -> InputError:
-    return InputError(f"{folder} already exists, and is never overwritten. Name a new folder.")
 
 
 def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """`hesm.search`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hesm.api.components import Components
+from hesm.api.components import Components, is_name
 from hesm.api.run import Run
+from hesm.api.table_search import search_objective, search_table
 from hesm.config import combine
 from hesm.config.layers import file_layer, preset_layer
 from hesm.config.presets import SEARCH_PRESETS
-from hesm.core import Evaluator, Optimizer, Surrogate
+from hesm.core import Evaluator, InputError, Optimizer, Surrogate
 from hesm.tracking.result import Result
 
 PathLike = str | os.PathLike[str]
@@ -19,6 +20,12 @@ PathLike = str | os.PathLike[str]
 def search(
     data: Any = None,
     *,
+    table: PathLike | None = None,
+    score: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    choices: Mapping[str, Iterable[Any]] | None = None,
+    objective: Callable[[dict[str, Any]], float] | None = None,
+    minimize: bool | None = None,
     space: str | None = None,
     supernet: str | None = None,
     surrogate: str | Surrogate | Any = None,
@@ -39,9 +46,14 @@ def search(
     tracking: bool = True,
     progress: bool = True,
 ) -> Result:
-    """Search for an architecture, and leave the trained winner in a new run folder.
+    """Search for an architecture, and record the search in a new run folder.
 
-    `data` is a name or path, `(images, labels)`, a torch `Dataset`, or a dict of those by split.
+    Scores come from one of three sources:
+    - training on `data`: a name or path, `(images, labels)`, a torch `Dataset`, or a dict of
+      those by split. The folder then has the trained winner;
+    - a `table`: "nb201:cifar10", or a CSV file with a `score` column;
+    - `objective(mapping)`, where the mapping has one value for each of the `choices`.
+
     `surrogate` may be a scikit-learn regressor. `options` holds what `--set` would, such as
     `{"surrogate.trees": 200}`. Arguments override `config`, which overrides `preset`.
     Times are seconds, or text such as "30m". Wrong input raises `hesm.InputError`.
@@ -55,19 +67,27 @@ def search(
         "evaluator": evaluator,
         "optimizer": optimizer,
     }
-    objects = {
-        key: x for key, x in arguments.items() if not isinstance(x, str | os.PathLike | None)
-    }
+    objects = {key: x for key, x in arguments.items() if not is_name(x)}
     combined = combine(
         preset_layer(preset, SEARCH_PRESETS),
         file_layer(Path(config)) if config else {},
         {key: value for key, value in arguments.items() if key not in objects},
         {"trials": trials, "generations": generations, "time": time, "seed": seed},
         {"max_params": max_params, "max_flops": max_flops, "max_latency": max_latency},
+        {"table": table, "score": score, "columns": columns, "minimize": minimize},
         {"device": device},
         options or {},
     )
+    components = Components(combined, objects)
+    has_objective = choices is not None or objective is not None
+    if bool(combined.settings.table) + has_objective + (data is not None) > 1:
+        raise InputError("Give only one source of scores: data, a table, or an objective.")
     with run.terminal:
-        from hesm.api.image_search import search_images
+        if has_objective:
+            return search_objective(run, combined, components, choices, objective)
+        if combined.settings.table:
+            return search_table(run, combined, components)
 
-        return search_images(run, combined, Components(combined, objects), objects.get("data"))
+        from hesm.api.image_search import search_images  # only this one needs torch
+
+        return search_images(run, combined, components, objects.get("data"))

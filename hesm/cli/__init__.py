@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hesm.cli import export, inspect, plugins, predict, run, train
+from hesm.cli import bench, export, inspect, plugins, predict, run, train
 from hesm.core import InputError, SearchError
 from hesm.tracking.wording import printable
 
@@ -25,7 +25,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[each.command for each in (run, train, inspect, predict, export, plugins)],
+    commands=[each.command for each in (run, train, inspect, predict, export, bench, plugins)],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hesm")

@@ -22,13 +22,14 @@ component_flags = together(
 
 @click.command("run")
 @setting_flags("data", "trials", "generations", "time", "max_params", "max_flops", "max_latency")
+@setting_flags("table", "score", "columns", "minimize")
 @component_flags
 @setting_flags("seed", "device")
 @run_flags
 def command(as_json: bool, **arguments: Any) -> None:
     """Search for an architecture and train the winner.
 
-    Without --data, it searches on the embedded handwritten digits.
+    Without --data or --table, it searches on the embedded handwritten digits.
     """
     result = hesm.search(**arguments)
     show(as_json, result.as_json(), lambda: summary(result))

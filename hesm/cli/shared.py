@@ -12,7 +12,15 @@ from hesm.tracking.wording import printable
 
 Decorator = Callable[[Any], Any]
 
-METAVARS = {"data": "SOURCE", "time": "TIME", "max_latency": "TIME", "device": "NAME"}
+METAVARS = {
+    "data": "SOURCE",
+    "time": "TIME",
+    "max_latency": "TIME",
+    "device": "NAME",
+    "table": "TABLE",
+    "score": "COLUMN",
+    "columns": "A,B",
+}
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 trial_flag = click.option("--trial", type=int, help="A trial of the run, instead of its winner.")
@@ -34,6 +42,8 @@ def setting_flags(*names: str) -> Decorator:
             click.option(
                 f"--{name.replace('_', '-')}",
                 metavar=METAVARS.get(name, "N"),
+                is_flag=Settings.model_fields[name].annotation is bool,
+                default=None,
                 help=Settings.model_fields[name].description,
             )
             for name in names
@@ -47,20 +57,26 @@ size_flags = together(
     click.option("--channels", type=int, help="Initial channels.  [default: the run's, or 16]"),
 )
 
-run_flags = together(
-    click.option("--preset", metavar="NAME", help="paper: the paper's method and sizes."),
-    click.option("--config", metavar="FILE", help="A TOML file, such as a run's config.toml."),
-    click.option(
-        "--set",
-        "options",
-        metavar="KEY=VALUE",
-        multiple=True,
-        callback=lambda context, flag, values: parse_assignments(values),
-        help="Set any option, as in surrogate.trees=200. Repeatable.",
-    ),
-    click.option("--out", metavar="DIR", help="The new run folder.  [default: under runs/]"),
+set_flag = click.option(
+    "--set",
+    "options",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=lambda context, flag, values: parse_assignments(values),
+    help="Set any option, as in surrogate.trees=200. Repeatable.",
+)
+output_flags = together(
+    click.option("--out", metavar="DIR", help="The new folder.  [default: under runs/]"),
     click.option("--tracking/--no-tracking", default=True, help="Log to MLflow.  [default: on]"),
     json_flag,
+)
+run_flags = together(
+    click.option(
+        "--preset", metavar="NAME", help="paper, or a search's baselines: random, regularized."
+    ),
+    click.option("--config", metavar="FILE", help="A TOML file, such as a run's config.toml."),
+    set_flag,
+    output_flags,
 )
 
 

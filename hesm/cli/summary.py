@@ -14,12 +14,21 @@ if TYPE_CHECKING:
 
 def summary(result: Result) -> str:
     best, folder = result.best, shlex.quote(result.folder)
-    rows = {f"Validation {result.metric}": score_text(best.score, result.metric)}
+    is_accuracy = result.metric.endswith("accuracy")
+    rows = {
+        f"{'Validation' if is_accuracy else 'Best'} {result.metric}": score_text(
+            best.score, result.metric
+        )
+    }
     if result.test_score is not None:
         rows[f"Test {result.metric}"] = score_text(result.test_score, result.metric)
-    if best.params:
-        latency = f", {best.latency * 1e3:.3g} ms" if best.latency else ""
-        rows["Size"] = f"{best.params:,} parameters, {(best.flops or 0) / 1e6:,.2f} MFLOPs{latency}"
+    sizes = [
+        best.params and f"{best.params:,} parameters",
+        best.flops and f"{best.flops / 1e6:,.2f} MFLOPs",
+        best.latency and f"{best.latency * 1e3:.3g} ms",
+    ]
+    if any(sizes):
+        rows["Size"] = ", ".join(each for each in sizes if each)
     if result.savings:
         failed = f", {result.failed} failed" if result.failed else ""
         rows["Architectures"] = (
@@ -28,11 +37,13 @@ def summary(result: Result) -> str:
     rows |= {"Time": duration(result.seconds), "Run folder": result.folder}
     width = max(map(len, rows)) + 2
 
-    steps = [
-        f"hesm predict {folder} IMAGE",
-        f"hesm export {folder} --output model.onnx",
-        f"hesm train {folder} --epochs 100",
-    ]
+    steps = [f"open {Path(result.folder, 'trials.csv')}"]
+    if result.image_size:
+        steps = [
+            f"hesm predict {folder} IMAGE",
+            f"hesm export {folder} --output model.onnx",
+            f"hesm train {folder} --epochs 100",
+        ]
     if result.mlflow:
         uri = result.mlflow["tracking_uri"]
         is_default = uri == f"sqlite:///{Path.cwd() / 'mlflow.db'}"
@@ -42,7 +53,7 @@ def summary(result: Result) -> str:
     return "\n".join(
         [
             "",
-            str(best.architecture),
+            best.text,
             "",
             *(f"{name:<{width}}{value}" for name, value in rows.items()),
             "",

@@ -18,11 +18,11 @@ Layer: TypeAlias = Mapping[str, Any]
 
 DEFAULT_NAMES = {
     "space": "darts",
-    "surrogate": "rf",
+    "surrogate": "gp",
     "evaluator": "hierarchical",
     "optimizer": "roulette",
 }
-PATHS = ("data",)
+PATHS = ("data", "table")
 SECTIONS = ("network", "training", "plan")
 
 
@@ -50,8 +50,9 @@ class Config:
             name, options = chosen, options | section
         return name, options
 
-    def build(self, kind: str, default: str | None = None) -> Component:
+    def build(self, kind: str, default: str | None = None, **fixed: Any) -> Component:
         name, options = self.choice(kind, default)
+        options |= fixed
         component_class = installed().load(kind, name)
         component_class.Options.check(options, f"{name} {kind}")
         return component_class(**options)
@@ -112,7 +113,12 @@ def file_layer(path: Path) -> Layer:
             "Windows path needs single quotes."
         ) from None
     for key, value in layer.items():
-        if key.lower() in PATHS and isinstance(value, str) and (path.parent / value).exists():
+        if (
+            key.lower() in PATHS
+            and isinstance(value, str)
+            and value
+            and (path.parent / value).exists()
+        ):
             layer[key] = str(path.parent / value)
     return layer
 

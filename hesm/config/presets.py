@@ -13,13 +13,33 @@ _DARTS_RECIPE = {
 }
 
 SEARCH_PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "random": {"optimizer": "random", "evaluator": "precise"},
+    "regularized": {
+        "optimizer": "regularized",
+        "evaluator": {"name": "precise", "initial": 10, "candidates": 1},
+    },
     "paper": {
         "generations": 20,
-        "space": {"name": "darts"},
         "supernet": {"name": "single-path", "sampling": "learned", "write_back": 1.0},
-        "surrogate": {"name": "rf", "split_share": 0.1},
-        "evaluator": {"name": "hierarchical", "initial": 20, "candidates": 20, "measure": 4},
-        "optimizer": {"name": "roulette", "population": 20, "elite": 5, "wheel": "score"},
+        "surrogate": {"name": "rf", "trees": 100, "split_share": 0.1, "structural": False},
+        "evaluator": {
+            "name": "hierarchical",
+            "initial": 20,
+            "candidates": 20,
+            "measure": 4,
+            "explore": 0.0,
+            "roam": 0.0,
+            "by_rank": False,
+        },
+        "optimizer": {
+            "name": "roulette",
+            "population": 20,
+            "elite": 5,
+            "crossover": 0.5,
+            "immigrants": 0.0,
+            "wheel": "score",
+        },
         "network": {"cells": 8, "channels": 16},
         "training": _DARTS_RECIPE,
         "plan": {
@@ -30,7 +50,7 @@ SEARCH_PRESETS: dict[str, dict[str, Any]] = {
             "finalist_epochs": 30,
             "winner_epochs": 0,
         },
-    }
+    },
 }
 
 TRAIN_PRESETS: dict[str, dict[str, Any]] = {

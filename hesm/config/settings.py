@@ -1,11 +1,12 @@
 """The options that belong to no plugin. One that is left unset follows from the data and budget."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from pydantic import Field
 
-from hesm.config.units import Count, Seconds
-from hesm.core import Options
+from hesm.config.units import Count, Names, Seconds
+from hesm.core import InputError, Options
 
 
 class Settings(Options):
@@ -14,6 +15,14 @@ class Settings(Options):
     data: str = Field(
         "digits", description="A folder of class folders, a file, or a data set's name."
     )
+    table: str | None = Field(
+        None, description="Look scores up instead of training: a CSV file, or nb201:cifar10."
+    )
+    score: str | None = Field(None, description="The CSV table's column of scores.")
+    columns: Names | None = Field(
+        None, description="The CSV table's columns of choices, as A,B; unset, all the others."
+    )
+    minimize: bool = Field(False, description="A lower score is better.")
     trials: Count | None = Field(None, description="Distinct architectures to measure.")
     generations: Count | None = Field(None, description="Generations after the initial one.")
     time: Seconds | None = Field(None, description="Bound on the whole run, such as 30m.")
@@ -25,6 +34,17 @@ class Settings(Options):
     seed: int = Field(0, description="Seed of every random draw but the split's.")
     split_seed: int = Field(0, description="Seed that draws the validation and test images.")
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
+
+    def bounded(self, trials: int) -> Self:
+        """With a budget of `trials`, if there is no budget at all."""
+        has_budget = self.trials or self.generations or self.time
+        return self if has_budget else self.model_copy(update={"trials": trials})
+
+    def refuse(self, names: Iterable[str], source: str) -> None:
+        """Settings that would have no effect are an error, not a surprise."""
+        for name in names:
+            if name in self.model_fields_set and getattr(self, name):
+                raise InputError(f"{name!r} does not apply to a search on {source}. Leave it out.")
 
 
 class NetworkOptions(Options):

@@ -1,4 +1,4 @@
-"""Amounts as people type them: 30m, 1h30m, 2ms, 500k, 1.5M."""
+"""Values as people type them: 30m, 1h30m, 2ms, 500k, 1.5M, A,B."""
 
 import re
 from typing import Annotated, Any
@@ -39,5 +39,10 @@ def _count(value: Any) -> Any:
     return round(float(match[1]) * MULTIPLES[match[2]])
 
 
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_names), Field(min_length=1)]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
 Count = Annotated[int, BeforeValidator(_count), Field(ge=1)]

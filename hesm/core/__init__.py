@@ -1,5 +1,6 @@
 """The interfaces, records, plugin registry, search loop and journal. Nothing heavy is imported."""
 
+from hesm.core.categorical import CategoricalSpace, Picks
 from hesm.core.errors import InputError, SearchError, unknown
 from hesm.core.history import History
 from hesm.core.interfaces import (
@@ -21,12 +22,14 @@ __all__ = [
     "Architecture",
     "Architectures",
     "Array",
+    "CategoricalSpace",
     "Evaluator",
     "History",
     "InputError",
     "Measurement",
     "Optimizer",
     "Options",
+    "Picks",
     "Prediction",
     "Predictor",
     "Register",

@@ -30,9 +30,13 @@ class History:
     def mark_tried(self, architecture: Architecture, level: int) -> None:
         self._levels_tried.setdefault(self.space.canonical(architecture), set()).add(level)
 
+    def results(self, level: int = 0) -> list[Measurement]:
+        """The measurements at a level, in order, failures included."""
+        return [each for each in self.measurements if each.level == level]
+
     def scored(self, level: int = 0) -> list[Measurement]:
         """The successful measurements at a level, in order."""
-        return [each for each in self.measurements if each.ok and each.level == level]
+        return [each for each in self.results(level) if each.ok]
 
     def leaders(self) -> list[Measurement]:
         """The successful measurements at the highest level that has any, best first."""

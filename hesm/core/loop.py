@@ -1,9 +1,8 @@
 """The one search loop: prepare, evolve generations, then let the finalists meet."""
 
-import itertools
 import time
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
@@ -27,10 +26,9 @@ from hesm.core.records import (
 )
 from hesm.core.seeds import derive_rng, derive_seed
 
-OPTIMIZER_ROUNDS = 5  # of asking for new candidates, before random ones fill the gap
-RANDOM_FILL = 32  # the most candidates that are drawn to fill it
-RANDOM_DRAWS = 200  # without a new candidate, before the space counts as exhausted
+OPTIMIZER_ROUNDS = 3  # of asking for new candidates, before spares fill the gap
 HOPELESS_FAILURES = 10  # without one success
+HOPELESS_REJECTIONS = 200  # in a row
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,9 @@ class Search:
         self._history = History(method.space, budget)
         self._predictor = Predictor(method.surrogate, method.space, seed)
         self._in_flight: deque[tuple[Trial, Future[Outcome]]] = deque()
-        self._rejected: set[Hashable] = set()
+        self._closed: set[Hashable] = set()  # tried or rejected
+        self._rejections_in_a_row = 0
+        self._last_trial_seconds = 0.0
         self._share_done = 0.0
 
     def run(self) -> Measurement:
@@ -104,15 +104,16 @@ class Search:
             if not candidates:
                 break
             self._run_generation(candidates, end)
-            if history.generation == last:
+            if history.generation == last or self._rejections_in_a_row >= HOPELESS_REJECTIONS:
                 break
             history.generation += 1
         self._settle(leave=0)
 
     def _has_time(self, end: float | None) -> bool:
         """Whether a trial as long as the last one would end nearer to `end` than stopping now."""
-        done = self._history.measurements
-        return end is None or not done or time.monotonic() + done[-1].seconds / 2 < end
+        if end is None or not self._history.measurements:
+            return True
+        return time.monotonic() + self._last_trial_seconds / 2 < end
 
     def _propose(self, count: int) -> list[Architecture]:
         """Up to `count` distinct candidates that are untried and within the limits."""
@@ -120,22 +121,20 @@ class Search:
         rng = derive_rng(self._seed, "generation", self._history.generation)
         fresh: dict[Hashable, Architecture] = {}
 
-        def offer(candidate: Architecture) -> bool:
-            key = space.canonical(candidate)
-            is_new = key not in fresh and not self._history.levels_tried(candidate)
-            if is_new and key not in self._rejected and self._measurer.admits(candidate):
-                fresh[key] = candidate
-                return True
-            return False
+        def offer(candidates: Iterable[Architecture]) -> None:
+            for candidate in candidates:
+                key = space.canonical(candidate)
+                is_new = not (key in fresh or key in self._closed)
+                if is_new and self._measurer.admits(candidate):
+                    fresh[key] = candidate
+                if len(fresh) == count:
+                    return
 
         for _ in range(OPTIMIZER_ROUNDS):
             if len(fresh) < count:
-                for candidate in self._method.optimizer.ask(space, count - len(fresh), rng):
-                    offer(candidate)
-        draws = (self._measurer.draw(rng) or space.sample(rng) for _ in itertools.count())
-        while len(fresh) < min(count, RANDOM_FILL):
-            if not any(map(offer, itertools.islice(draws, RANDOM_DRAWS))):
-                break
+                offer(self._method.optimizer.ask(space, count - len(fresh), rng))
+        if len(fresh) < count:
+            offer(self._measurer.spares(space, rng))
         return list(fresh.values())
 
     def _run_generation(self, candidates: list[Architecture], end: float | None) -> None:
@@ -164,8 +163,10 @@ class Search:
     def _is_within_limits(self, request: Request) -> bool:
         space, architecture = self._method.space, request.architecture
         if self._measurer.admits(architecture) and self._measurer.confirms(architecture):
+            self._rejections_in_a_row = 0
             return True
-        self._rejected.add(space.canonical(architecture))
+        self._rejections_in_a_row += 1
+        self._closed.add(space.canonical(architecture))
         self._journal.write("rejection", architecture=space.format(architecture))
         return False
 
@@ -191,9 +192,12 @@ class Search:
             allowance=allowance,
         )
         self._history.mark_tried(trial.architecture, trial.level)
+        self._closed.add(self._method.space.canonical(trial.architecture))
+        started = time.monotonic()
         future = self._executor.submit(trial, self._measurer.starting_weights(trial))
         self._in_flight.append((trial, future))
         self._settle(leave=self._executor.width - 1)
+        self._last_trial_seconds = time.monotonic() - started
 
     def _settle(self, leave: int) -> None:
         """Take results in trial order, never arrival order, until only `leave` are in flight."""
@@ -204,9 +208,10 @@ class Search:
             if measurement.ok:
                 self._measurer.absorb(measurement, outcome.weights)
             self._history.measurements.append(measurement)
+            text = self._method.space.format(trial.architecture)
             self._journal.write(
                 "measurement",
-                **measurement.as_event(self._method.space.format(trial.architecture)),
+                **measurement.as_event(text, self._measurer.sign),
                 final=bool(self._measurer.levels[trial.level].finalists),
             )
             if trial.number + 1 == HOPELESS_FAILURES and not self._history.leaders():

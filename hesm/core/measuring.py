@@ -3,13 +3,16 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from typing import Protocol
+from typing import Any, Protocol
 
 from numpy.random import Generator
 
+from hesm.core.interfaces import SearchSpace
 from hesm.core.records import Architecture, Level, Measurement, Outcome, Trial, Weights
+
+SPARE_DRAWS = 200
 
 
 class Measurer(ABC):
@@ -20,6 +23,7 @@ class Measurer(ABC):
 
     preparation: Level | None = None
     levels: Sequence[Level] = (Level("search"),)
+    sign = 1  # -1 if the user's scores were negated to make higher better; the journal has theirs
 
     def prepare(self, seed: int, allowance: float | None) -> None:  # noqa: B027
         """Do the work that `preparation` announces, before the first trial."""
@@ -32,9 +36,9 @@ class Measurer(ABC):
         """A slower check of the limits, made only just before a candidate would be measured."""
         return True
 
-    def draw(self, rng: Generator) -> Architecture | None:
-        """A random candidate, from a measurer that finds admitted ones better than the space."""
-        return None
+    def spares(self, space: SearchSpace[Any], rng: Generator) -> Iterator[Architecture]:
+        """Candidates to fill a generation with. The search ends when none of them is new."""
+        return (space.sample(rng) for _ in range(SPARE_DRAWS))
 
     def starting_weights(self, trial: Trial) -> Weights | None:
         return None

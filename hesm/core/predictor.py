@@ -1,16 +1,21 @@
 """Connects a surrogate to a space, so that evaluators deal in architectures alone."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from hesm.core.errors import SearchError
-from hesm.core.interfaces import Architectures, SearchSpace, Surrogate
+from hesm.core.interfaces import Architectures, Array, SearchSpace, Surrogate
+from hesm.core.novelty import novelty
 from hesm.core.records import Architecture, Measurement, Prediction
 from hesm.core.seeds import derive_seed
+
+CACHED_FEATURES = 4096
 
 
 class Predictor:
@@ -18,31 +23,60 @@ class Predictor:
         self._surrogate = surrogate
         self._space = space
         self._seed = seed
+        self._to_score: Callable[[Array], Array] = np.asarray
+        self._features = lru_cache(CACHED_FEATURES)(space.features)
         self.seconds = 0.0
 
-    def fit(self, measurements: Sequence[Measurement]) -> None:
+    def fit(self, measurements: Sequence[Measurement], by_rank: bool = False) -> None:
+        """Teach the surrogate. A failure counts as the worst score, so that its kind is avoided.
+
+        `by_rank` teaches the normal quantiles of the scores' ranks, so that a few very bad
+        architectures do not hide the differences between the good ones.
+        """
         with self._timed():
+            scores = np.array([each.score for each in measurements])
+            scores[np.isnan(scores)] = np.nanmin(scores)
+            targets, self._to_score = _quantiles(scores) if by_rank else (scores, np.asarray)
+            self._taught = [each.architecture for each in measurements]
+            self._target_spread = float(targets.std()) or 1.0
             self._surrogate.fit(
-                self._inputs([each.architecture for each in measurements]),
-                np.array([each.score for each in measurements]),
+                self._inputs(self._taught),
+                targets,
                 derive_seed(self._seed, "surrogate", len(measurements)),
             )
 
-    def predict(self, architectures: Sequence[Architecture]) -> list[Prediction]:
+    def predict(
+        self, architectures: Sequence[Architecture], explore: float = 0.0, roam: float = 0.0
+    ) -> list[Prediction]:
+        """Predictions, the most promising first.
+
+        Promise is the mean, plus `explore` standard deviations, plus `roam` times the `novelty`.
+        """
         with self._timed():
             answer = self._surrogate.predict(self._inputs(architectures))
+            bonus: Any = 0.0
+            if roam:
+                rows = (
+                    np.array(list(map(self._features, x))) for x in (architectures, self._taught)
+                )
+                bonus = roam * self._target_spread * novelty(*rows)
         mean, std = answer if isinstance(answer, tuple) else (answer, np.zeros(len(architectures)))
-        if np.shape(mean) != (len(architectures),) or not np.isfinite([mean, std]).all():
+        shapes = {np.shape(mean), np.shape(std)}
+        if shapes != {(len(architectures),)} or not np.isfinite([mean, std]).all():
             raise SearchError(
                 f"{type(self._surrogate).__name__}.predict must return one finite number for each "
                 f"of its {len(architectures)} inputs; it returned {np.asarray(mean)!r}."
             )
-        return list(map(Prediction, architectures, map(float, mean), map(float, std)))
+        mean, std = np.array([mean, std], np.float64)
+        scores = self._to_score(mean).tolist()
+        spreads = ((self._to_score(mean + std) - self._to_score(mean - std)) / 2).tolist()
+        order = np.argsort(-(mean + explore * std + bonus), kind="stable").tolist()
+        return [Prediction(architectures[at], scores[at], spreads[at]) for at in order]
 
     def _inputs(self, architectures: Sequence[Architecture]) -> Any:
         if self._surrogate.input == "architectures":
             return Architectures(self._space, architectures)
-        encode = self._space.encode if self._surrogate.input == "onehot" else self._space.features
+        encode = self._space.encode if self._surrogate.input == "onehot" else self._features
         return np.array([encode(each) for each in architectures])
 
     @contextmanager
@@ -50,3 +84,18 @@ class Predictor:
         started = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - started
+
+
+def _quantiles(scores: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Each score's normal quantile, and a function from quantiles back to scores."""
+    values, which, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    shares = (counts.cumsum() - counts / 2) / len(scores)
+    quantiles = np.array([NormalDist().inv_cdf(share) for share in shares.tolist()])
+    upper = len(values) // 2  # outside the known scores, go on at the slope of their better half
+    slope = (values[-1] - values[upper]) / (quantiles[-1] - quantiles[upper] or 1)
+
+    def to_score(targets: Array) -> Array:
+        beyond = targets - targets.clip(quantiles[0], quantiles[-1])
+        return np.interp(targets, quantiles, values) + slope * beyond
+
+    return quantiles[which], to_score

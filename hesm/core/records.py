@@ -106,9 +106,13 @@ class Measurement:
             error=outcome.error,
         )
 
-    def as_event(self, text: str) -> dict[str, Any]:
-        """The journal's fields, with the architecture as `text`. JSON has no NaN."""
-        return vars(self) | {"architecture": text, "score": self.score if self.ok else None}
+    def as_event(self, text: str, sign: int = 1) -> dict[str, Any]:
+        """The journal's fields, with the architecture as `text` and the scores times `sign`."""
+        return vars(self) | {
+            "architecture": text,
+            "predicted": None if self.predicted is None else sign * self.predicted,
+            "score": sign * self.score if self.ok else None,
+        }
 
     @property
     def ok(self) -> bool:

@@ -12,6 +12,7 @@ import pluggy
 from hesm.core.errors import InputError, unknown
 
 KINDS = ("space", "supernet", "surrogate", "evaluator", "optimizer")
+ALL_KINDS = (*KINDS, "table")  # a table is a function from a name to a `hesm.tables.Table`
 
 hookimpl = pluggy.HookimplMarker("hesm")
 _hookspec = pluggy.HookspecMarker("hesm")
@@ -56,14 +57,14 @@ class Registry:
             self.problems.append(f"The plugin package {package} failed to load: {error}.")
 
     def _add(self, package: str, version: str, kind: str, name: str, target: str) -> None:
-        if kind not in KINDS:
-            raise unknown("kind", kind, KINDS)
+        if kind not in ALL_KINDS:
+            raise unknown("kind", kind, ALL_KINDS)
         self.entries.append(Entry(kind, name, target, package, version))
 
     def names(self, kind: str) -> list[str]:
         return sorted({entry.name for entry in self.entries if entry.kind == kind})
 
-    def load(self, kind: str, name: str) -> type[Any]:
+    def load(self, kind: str, name: str) -> Any:
         found = [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
         if not found:
             raise InputError(" ".join([str(unknown(kind, name, self.names(kind))), *self.problems]))

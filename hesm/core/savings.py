@@ -23,6 +23,7 @@ class Savings:
     initial_seconds: float
     finalist_seconds: float
     wall_seconds: float
+    simulated: bool  # whether the training times are a table's records
 
 
 def account(events: Sequence[Event]) -> Savings:
@@ -59,6 +60,7 @@ def account(events: Sequence[Event]) -> Savings:
         initial_seconds=_seconds(initial),
         finalist_seconds=_seconds(finals),
         wall_seconds=events[-1]["elapsed"],
+        simulated=events[0].get("simulated", False),
     )
 
 

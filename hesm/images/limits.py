@@ -2,9 +2,10 @@
 
 import math
 import statistics
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from hesm.config import Settings
@@ -14,6 +15,7 @@ from hesm.nn import Stack, TrainableSpace
 from hesm.nn.cost import Costs
 
 LATENCY_MARGIN = 0.9  # timings vary, and the limit must still hold when it is checked again
+LEAST_TIMINGS = 5
 TYPICAL_SAMPLE = 9
 DESCENT_STEPS = 600
 
@@ -29,32 +31,40 @@ class Limits:
         self._most_flops = settings.max_flops or math.inf
         self._most_latency = settings.max_latency
         self._is_limited = bool(settings.max_params or settings.max_flops or settings.max_latency)
-        self._most_fast_flops, self._least_slow_flops = 0, math.inf
+        self._timed: dict[Architecture, float] = {}
+        self._estimate: Callable[[Architecture], float] | None = None
         self.costs = Costs(space, stack, image)
-        self.latency = cache(self._time)
 
-    def _time(self, architecture: Architecture) -> float:
+    def latency(self, architecture: Architecture) -> float:
         from hesm.shipping.runtime import latency
 
-        return latency(self._space, architecture, self._stack, self._image)
+        if architecture not in self._timed:
+            self._timed[architecture] = latency(self._space, architecture, self._stack, self._image)
+            self._estimate = None
+        return self._timed[architecture]
 
     def admits(self, architecture: Architecture) -> bool:
-        """Within the counted limits, and not known from its FLOPs to be too slow."""
+        """Within the counted limits, and not expected to be too slow."""
         if not self._is_limited:
             return True
         params, flops = self.costs.of(architecture)
-        may_be_fast = flops <= self._most_fast_flops or flops < self._least_slow_flops
-        return params <= self._most_params and flops <= self._most_flops and may_be_fast
+        is_small = params <= self._most_params and flops <= self._most_flops
+        return is_small and not self._looks_too_slow(architecture)
 
     def is_fast_enough(self, architecture: Architecture) -> bool:
-        if self._most_latency is None:
-            return True
-        flops = self.costs.of(architecture).flops
-        if self.latency(architecture) <= LATENCY_MARGIN * self._most_latency:
-            self._most_fast_flops = max(self._most_fast_flops, flops)
-            return True
-        self._least_slow_flops = min(self._least_slow_flops, flops)
-        return False
+        most = self._most_latency
+        return most is None or self.latency(architecture) <= LATENCY_MARGIN * most
+
+    def _looks_too_slow(self, architecture: Architecture) -> bool:
+        """Timing takes an export, so candidates are screened by a line through the timings."""
+        most = LATENCY_MARGIN * (self._most_latency or math.inf)
+        if len(self._timed) < LEAST_TIMINGS or max(self._timed.values()) <= most:
+            return False
+        if self._estimate is None:
+            costs = np.array([(1, *self.costs.of(each)) for each in self._timed], np.float64)
+            line, *_ = np.linalg.lstsq(costs, np.array(list(self._timed.values())))
+            self._estimate = lambda each: float(line @ (1, *self.costs.of(each)))
+        return self._estimate(architecture) > max(most, min(self._timed.values()))
 
     def excesses(self, architecture: Architecture) -> dict[str, str]:
         """A phrase for each limit that is broken. Latency is timed only if the others hold."""

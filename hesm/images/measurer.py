@@ -2,15 +2,23 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from hesm.core import Architecture, Measurement, Weights, WeightSharingModel, derive_rng
+from hesm.core import (
+    Architecture,
+    Measurement,
+    SearchSpace,
+    Weights,
+    WeightSharingModel,
+    derive_rng,
+)
 from hesm.core.measuring import Measurer
 from hesm.core.records import Level, Outcome, Trial
 from hesm.images.fitting import Fitting
@@ -20,6 +28,7 @@ from hesm.training import Effort, Progress, Task
 
 LEAST_VALIDATION_IMAGES = 1000
 FEWEST_TRIALS = 4
+SPARE_DESCENTS = 32
 FINALIST_OVERRUN = 1.5  # the clock cuts a finalist's equal steps short only past this
 
 OnCurve = Callable[[int | None, Progress], None]  # the trial's number, or None for the supernet
@@ -63,8 +72,8 @@ class ImageMeasurer(Measurer):
     def confirms(self, architecture: Architecture) -> bool:
         return self._limits.is_fast_enough(architecture)
 
-    def draw(self, rng: Generator) -> Architecture:
-        return self._limits.draw(rng)
+    def spares(self, space: SearchSpace[Any], rng: Generator) -> Iterator[Architecture]:
+        return (self._limits.draw(rng) for _ in range(SPARE_DESCENTS))
 
     def starting_weights(self, trial: Trial) -> Weights | None:
         """Finalists start fresh: the supernet favours those that were measured late."""

@@ -19,12 +19,10 @@ GPU_BATCH_SIZE = 256
 
 
 def settle_recipe(given: Recipe, catalogue: Catalogue, device_kind: str) -> Recipe:
-    """Fill in what depends on the data, the device or the update rule."""
+    """Fill in what depends on the data or the device."""
     rules: dict[str, Any] = {"flip": catalogue.mirrorable}
     if device_kind == "cuda":
         rules["batch_size"] = GPU_BATCH_SIZE
-    if given.optimizer == "sgd":
-        rules |= {"learning_rate": 0.15, "weight_decay": 3e-4}
     return Recipe(**rules | given.model_dump(exclude_unset=True))
 
 

@@ -88,6 +88,7 @@ class Session:
             classes=list(self.data.classes),
             mean=feed.mean,
             std=feed.std,
+            source_range=self.data.source_range,
         )
         return Model(card, weights), assess(network, feed, self.data.test, exact=True).score
 
@@ -103,7 +104,7 @@ def _watch(deadline: float | None, show: Listener) -> Callable[[int, int], None]
     first: list[tuple[float, int]] = []
 
     def on_progress(done: int, total: int) -> None:
-        show({"event": "loading", "done": done, "total": total})
+        show({"event": "count", "activity": "Loading images", "done": done, "total": total})
         now = time.monotonic()
         if not first or done <= first[0][1]:
             first[:] = [(now, done)]

@@ -1,6 +1,6 @@
 """What trainable spaces share: operations, cells, stems and heads, and shared weights."""
 
-from hesm.nn.cell import Cell, DropPath, Edge
+from hesm.nn.cell import Cell, DropPath
 from hesm.nn.network import Head, Network, Stack, TrainableSpace, auxiliary_head, stem
 from hesm.nn.operations import OPERATIONS, Rectified, convolution, factorized_reduce
 from hesm.nn.parts import Parts
@@ -9,7 +9,6 @@ __all__ = [
     "OPERATIONS",
     "Cell",
     "DropPath",
-    "Edge",
     "Head",
     "Network",
     "Parts",

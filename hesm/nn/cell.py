@@ -2,50 +2,38 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
 
+from hesm.graphs import Edge, Graph
 from hesm.nn.operations import Rectified
 from hesm.nn.parts import Parts
 
 DropPath: TypeAlias = Callable[[Tensor], Tensor]
 
 
-class Edge(NamedTuple):
-    node: int
-    input: int
-    operation: str
-
-
 class Cell(nn.Module):
-    """Takes its input nodes and concatenates the `outputs`. `edges` are ordered by node."""
+    """Takes the graph's inputs and concatenates its outputs, at half the size if it `reduces`."""
 
     def __init__(
-        self,
-        parts: Parts,
-        place: str,
-        edges: Sequence[Edge],
-        outputs: Sequence[int],
-        channels: int,
-        strided_inputs: int = 0,
+        self, parts: Parts, place: str, graph: Graph, channels: int, reduces: bool
     ) -> None:
         super().__init__()
-        self.edges = edges
-        self.outputs = outputs
+        self.graph = graph
         self.operations = nn.ModuleList()
         seen: Counter[Edge] = Counter()
-        for edge in edges:
+        for edge in graph.edges:
             seen[edge] += 1  # an edge that is listed twice has two sets of weights
             where = f"{place}/{edge.input}-{edge.node}/{seen[edge]}"
-            stride = 2 if edge.input < strided_inputs else 1
+            stride = 2 if reduces and edge.input < graph.inputs else 1
             self.operations.append(parts.operation(where, edge.operation, channels, stride))
 
     def forward(self, inputs: Sequence[Tensor], drop_path: DropPath | None = None) -> Tensor:
         nodes = dict(enumerate(inputs))
         rectified: dict[int, Tensor] = {}
-        for (node, source, _), operation in zip(self.edges, self.operations, strict=True):
+        for (node, source, _), operation in zip(self.graph.edges, self.operations, strict=True):
             if isinstance(operation, Rectified):
                 if source not in rectified:
                     rectified[source] = nodes[source].relu()
@@ -55,7 +43,7 @@ class Cell(nn.Module):
             if drop_path and not isinstance(operation, nn.Identity):
                 term = drop_path(term)
             nodes[node] = nodes[node] + term if node in nodes else term
-        return concatenate([nodes[node] for node in self.outputs])
+        return concatenate([nodes[node] for node in self.graph.outputs])
 
 
 def concatenate(tensors: Sequence[Tensor]) -> Tensor:

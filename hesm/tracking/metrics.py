@@ -18,12 +18,15 @@ class Point(NamedTuple):
 class Metrics:
     def __init__(self) -> None:
         self._phase = ""
+        self._better = max
         self._candidates: list[Event] = []
         self._generation_start = 0
         self._best: float | None = None
 
     def of_event(self, event: Event) -> list[Point]:
         match event["event"]:
+            case "start":
+                self._better = min if event["config"].get("minimize") else max
             case "phase":
                 self._phase = event["name"]
             case "curve" if self._phase != "finalist":  # their curves would overlap
@@ -39,8 +42,8 @@ class Metrics:
         if event["final"]:
             return _points(f"{self._phase}/", {"score": event["score"]}, event["trial"])
         self._candidates.append(event)
-        if event["score"] is not None and (self._best is None or event["score"] > self._best):
-            self._best = event["score"]
+        known = [score for score in (self._best, event["score"]) if score is not None]
+        self._best = self._better(known) if known else None
         values = {
             "score": event["score"],
             "best_score": self._best,
@@ -83,5 +86,7 @@ def of_result(result: Result) -> list[Point]:
 
 def _points(prefix: str, values: Mapping[str, Any], step: int) -> list[Point]:
     return [
-        Point(prefix + name, value, step) for name, value in values.items() if value is not None
+        Point(prefix + name, float(value), step)
+        for name, value in values.items()
+        if value is not None
     ]

@@ -94,12 +94,16 @@ class MlflowRun:
             self._client.log_artifacts(self._id, str(folder), "model")
 
     def log_result(self, result: Result, files: list[Path]) -> None:
+        self.log(of_result(result), files, architecture=result.best.text)
+
+    def log(self, points: list[Point], files: list[Path], **tags: str) -> None:
         if self.problem:
             return
         with self._guarded():
-            self._queue(of_result(result))
+            self._queue(points)
             self._flush()
-            self._client.set_tag(self._id, "architecture", str(result.best.architecture)[:5000])
+            for name, text in tags.items():
+                self._client.set_tag(self._id, name, text[:LONGEST_PARAM])
             for file in files:
                 self._client.log_artifact(self._id, str(file))
 

@@ -13,12 +13,17 @@ LEAST_PAIRS = 3
 
 @dataclass(frozen=True)
 class Measured:
-    architecture: Any
+    architecture: Any  # the text or, in a space of choices, a mapping
+    text: str = field(repr=False)
     score: float
     trial: int
     params: int | None = None
     flops: int | None = None
     latency: float | None = None  # seconds; timed only under a latency limit
+
+    def as_json(self) -> dict[str, Any]:
+        fields = vars(self) | {"architecture": self.text}
+        return {name: value for name, value in fields.items() if name != "text"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,11 @@ class Result:
     pareto: list[Measured] = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {
+            "best": self.best.as_json(),
+            "savings": self.savings and asdict(self.savings),
+            "pareto": [each.as_json() for each in self.pareto],
+        }
 
 
 def summarise(events: Sequence[Event], folder: str) -> Result:
@@ -90,7 +99,9 @@ def surrogate_tau(measurements: Sequence[Event]) -> float | None:
 
 def _measured(event: Event) -> Measured:
     sizes = {name: event["metrics"].get(name) for name in ("params", "flops", "latency")}
-    return Measured(event["architecture"], event["score"], event["trial"], **sizes)
+    return Measured(
+        event["architecture"], event["architecture"], event["score"], event["trial"], **sizes
+    )
 
 
 def _pareto_front(measurements: Sequence[Event]) -> list[Measured]:

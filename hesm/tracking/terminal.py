@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from hesm.core.journal import Event
+from hesm.data.catalogue import listing
 from hesm.tracking.wording import duration, printable, score_text
 
 PHASES = {
@@ -57,9 +58,9 @@ class Terminal:
 
     def __call__(self, event: Event) -> None:
         match event["event"]:
-            case "loading":
+            case "count":
                 done, total = event["done"], event["total"]
-                self._show("Loading images", done / total, f"{done:,} of {total:,}")
+                self._show(event["activity"], done / total, f"{done:,} of {total:,}")
             case "start":
                 self._start = event
                 self._introduce(event)
@@ -82,8 +83,9 @@ class Terminal:
             height, width, colours = data["shape"]
             network = start["config"]["network"]
             self._say(f"Data: {data['name']}" + f" ({DIGITS_HINT})" * (data["name"] == "digits"))
+            self._say(f"  {len(data['classes'])} classes: {listing(data['classes'])}")
             self._say(
-                f"  {len(data['classes'])} classes, {height}×{width} "
+                f"  {height}×{width} "
                 f"{'grey' if colours == 1 else 'RGB'}; {data['train']:,} train, "
                 f"{data['validation']:,} validation, {data['test']:,} test"
             )
@@ -93,6 +95,8 @@ class Terminal:
                 f"Network: {network['cells']} cells, {network['channels']} channels, "
                 f"on {start['device']}"
             )
+        if source := start.get("source"):
+            self._say(source)
         for note in start.get("notes", []):
             self._say(f"Note: {note}")
 
@@ -100,7 +104,9 @@ class Terminal:
         if event["error"]:
             self._say(f"  trial {event['trial']} failed: {event['error']}")
             return
-        is_best = self._best is None or (event["level"], event["score"]) > self._best
+        sign = -1 if self._start["config"].get("minimize") else 1
+        merit = event["level"], sign * event["score"]
+        is_best = self._best is None or merit > (self._best[0], sign * self._best[1])
         if is_best:
             self._best = event["level"], event["score"]
         if is_best or event["final"]:

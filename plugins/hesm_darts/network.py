@@ -17,7 +17,7 @@ from hesm.nn import (
     factorized_reduce,
     stem,
 )
-from hesm_darts.genotype import INPUTS, Genotype
+from hesm_darts.genotype import Genotype
 
 STEM_WIDENING = 3
 
@@ -39,7 +39,7 @@ class DartsNetwork(Network):
         for index in range(stack.cells):
             reduces = index in reductions
             channels *= 2 if reduces else 1
-            wiring = genotype.reduce if reduces else genotype.normal
+            graph = genotype.reduce if reduces else genotype.normal
             adapt_older = factorized_reduce if index - 1 in reductions else _adapter
             self.older_adapters.append(
                 parts.get(f"{index}/older", partial(adapt_older, older, channels))
@@ -47,8 +47,8 @@ class DartsNetwork(Network):
             self.newer_adapters.append(
                 parts.get(f"{index}/newer", partial(_adapter, newer, channels))
             )
-            self.cells.append(Cell(parts, str(index), *wiring, channels, INPUTS * reduces))
-            older, newer = newer, len(wiring.outputs) * channels
+            self.cells.append(Cell(parts, str(index), graph, channels, reduces))
+            older, newer = newer, len(graph.outputs) * channels
             if stack.auxiliary and index == self.auxiliary_after:
                 build = partial(auxiliary_head, newer, stack.classes)
                 self.auxiliary = parts.get("auxiliary", build)

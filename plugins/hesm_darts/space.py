@@ -1,14 +1,16 @@
 """Sampling, variation and encoding of DARTS cells."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
 from hesm.core import Array, InputError, Options
-from hesm.nn import Edge, Network, Parts, Stack, TrainableSpace
-from hesm_darts.genotype import INPUTS, Genotype, Wiring, canonical
+from hesm.graphs import Edge, Graph, Structure
+from hesm.nn import Network, Parts, Stack, TrainableSpace
+from hesm_darts.genotype import INPUTS, Genotype
 from hesm_darts.network import DartsNetwork
 from hesm_darts.text import format_genotype, parse_genotype
 
@@ -29,6 +31,9 @@ COLUMNS = {
     for row, position in enumerate(POSITIONS)
     for column, operation in enumerate(OPERATIONS)
 }
+# Offspring mostly share a cell with a parent.
+_canonical = lru_cache(maxsize=8192)(Graph.canonical)
+_structure = lru_cache(maxsize=8192)(Structure(OPERATIONS).features)
 
 
 class DartsOptions(Options):
@@ -51,7 +56,7 @@ class DartsSpace(TrainableSpace[Genotype]):
     def sample(self, rng: Generator) -> Genotype:
         return Genotype(self._sample_cell(rng), self._sample_cell(rng))
 
-    def _sample_cell(self, rng: Generator) -> Wiring:
+    def _sample_cell(self, rng: Generator) -> Graph:
         positions = POSITIONS
         if not self.options.free_edges:
             positions = [
@@ -61,7 +66,7 @@ class DartsSpace(TrainableSpace[Genotype]):
             ]
         picks = rng.integers(len(self._choices), size=len(positions))
         edges = (Edge(*at, self._choices[pick]) for at, pick in zip(positions, picks, strict=True))
-        return Wiring(tuple(edges), NODES)
+        return Graph(tuple(edges), NODES, INPUTS)
 
     def mutate(self, architecture: Genotype, rng: Generator) -> Genotype:
         """Change one edge's operation or, where its node has an unused input, its input."""
@@ -82,7 +87,7 @@ class DartsSpace(TrainableSpace[Genotype]):
         for parents in zip(first, second, strict=True):
             donors = zip(NODES, rng.integers(2, size=len(NODES)), strict=True)
             edges = (x for node, donor in donors for x in parents[donor].edges if x.node == node)
-            cells.append(Wiring(tuple(edges), NODES))
+            cells.append(Graph(tuple(edges), NODES, INPUTS))
         return Genotype(*cells)
 
     def encode(self, architecture: Genotype) -> Array:
@@ -96,8 +101,11 @@ class DartsSpace(TrainableSpace[Genotype]):
         code[..., 0] += ~code.any(axis=-1)
         return code.ravel()
 
+    def features(self, architecture: Genotype) -> Array:
+        return np.concatenate([self.encode(architecture), *map(_structure, architecture)])
+
     def canonical(self, architecture: Genotype) -> Hashable:
-        return tuple(map(canonical, architecture))
+        return tuple(map(_canonical, architecture))
 
     def parse(self, text: str) -> Genotype:
         return parse_genotype(text)

@@ -6,8 +6,9 @@ from collections import Counter
 from typing import Any
 
 from hesm.core import InputError, unknown
-from hesm.nn import OPERATIONS, Edge
-from hesm_darts.genotype import INPUTS, Genotype, Wiring
+from hesm.graphs import Edge, Graph
+from hesm.nn import OPERATIONS
+from hesm_darts.genotype import INPUTS, Genotype
 
 FIELDS = ("normal", "normal_concat", "reduce", "reduce_concat")
 MOST_NODES = 64
@@ -22,7 +23,7 @@ def format_genotype(genotype: Genotype) -> str:
     return f"Genotype({', '.join(fields)})"
 
 
-def _listed(cell: Wiring) -> list[tuple[Any, ...]]:
+def _listed(cell: Graph) -> list[tuple[Any, ...]]:
     if set(Counter(edge.node for edge in cell.edges).values()) == {2}:
         return [(edge.operation, edge.input) for edge in cell.edges]
     return [tuple(edge) for edge in cell.edges]
@@ -36,7 +37,7 @@ def parse_genotype(text: str) -> Genotype:
         if name not in FIELDS:
             raise unknown("genotype field", name, FIELDS)
     values = {name: _literal(name, node) for name, node in nodes.items()}
-    return Genotype(*(_wiring(name, values) for name in Genotype._fields))
+    return Genotype(*(_cell(name, values) for name in Genotype._fields))
 
 
 def _find_call(text: str) -> ast.Call:
@@ -68,7 +69,7 @@ def _literal(name: str, node: ast.expr) -> list[Any]:
         raise InputError(f"The genotype's {name} must be a plain list, as in {EXAMPLE}.") from None
 
 
-def _wiring(name: str, values: dict[str, list[Any]]) -> Wiring:
+def _cell(name: str, values: dict[str, list[Any]]) -> Graph:
     if not values.get(name):
         raise InputError(f"The genotype has no {name} cell. Expected {EXAMPLE}.")
     entries = values[name]
@@ -83,7 +84,7 @@ def _wiring(name: str, values: dict[str, list[Any]]) -> Wiring:
     outputs = values.get(f"{name}_concat", inner)
     if not outputs or any(type(node) is not int or node not in inner for node in outputs):
         raise InputError(f"{name}_concat is {outputs}, but the cell's inner nodes are {inner}.")
-    return Wiring(tuple(sorted(edges, key=lambda edge: edge.node)), tuple(outputs))
+    return Graph(tuple(sorted(edges, key=lambda edge: edge.node)), tuple(outputs), INPUTS)
 
 
 def _edge(name: str, position: int, entry: Any) -> Edge:

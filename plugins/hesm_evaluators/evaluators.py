@@ -8,10 +8,11 @@ from pydantic import Field
 from hesm.core import Architecture, Evaluator, History, Options, Prediction, Predictor, Request
 
 SURROGATE_ONLY_GENERATIONS = 20  # unless the run's budget names a number
+SUBSTITUTES = 20  # requests beyond `measure`, for those that turn out to be over a limit
 
 
 class PreciseOptions(Options):
-    initial: int = Field(10, ge=1, description="Size of the initial population.")
+    initial: int = Field(6, ge=1, description="Size of the initial population.")
     candidates: int = Field(10, ge=1, description="Offspring N in each later generation.")
 
 
@@ -31,11 +32,14 @@ class Precise(Evaluator):
 
 
 class ScreeningOptions(PreciseOptions):
-    candidates: int = Field(200, ge=1, description="Offspring N in each later generation.")
+    candidates: int = Field(250, ge=1, description="Offspring N in each later generation.")
+    by_rank: bool = Field(True, description="Teach the surrogate ranks instead of raw scores.")
 
 
 class HierarchicalOptions(ScreeningOptions):
-    measure: int = Field(2, ge=1, description="How many of the best predicted are measured.")
+    measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
+    explore: float = Field(1.5, ge=0, description="Bonus for the surrogate's standard deviation.")
+    roam: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
 
 
 class Hierarchical(Evaluator):
@@ -54,11 +58,16 @@ class Hierarchical(Evaluator):
         if not history.scored():
             yield from map(Request, candidates)
             return
-        predictor.fit(history.scored())
-        ranked = sorted(predictor.predict(candidates), key=lambda each: -each.score)
-        for each in ranked[: self.options.measure]:
-            yield Request(each.architecture, predicted=each.score)
-        yield from ranked[self.options.measure :]
+        predictor.fit(history.results(), self.options.by_rank)
+        ranked = predictor.predict(candidates, self.options.explore, self.options.roam)
+        wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
+        for place, each in enumerate(ranked):
+            if wanted and place < requests and history.trials_left:
+                yield Request(each.architecture, predicted=each.score)
+                if history.levels_tried(each.architecture):
+                    wanted -= 1
+                    continue
+            yield each
 
 
 class SurrogateOnly(Evaluator):
@@ -83,9 +92,10 @@ class SurrogateOnly(Evaluator):
             yield from map(Request, candidates)
             return
         if self._pick is None:
-            predictor.fit(history.scored())
+            predictor.fit(history.results(), self.options.by_rank)
         predictions = predictor.predict(candidates)
-        self._pick = max([self._pick or predictions[0], *predictions], key=lambda each: each.score)
+        if self._pick is None or predictions[0].score > self._pick.score:
+            self._pick = predictions[0]
         if history.generation == _last_generation(history):
             yield Request(self._pick.architecture, predicted=self._pick.score)
             predictions = [x for x in predictions if x.architecture != self._pick.architecture]

@@ -1,4 +1,4 @@
-"""The paper's evolution: roulette selection with an elite archive."""
+"""The paper's evolution, and two baselines."""
 
 from hesm.core import Register, hookimpl
 
@@ -6,3 +6,5 @@ from hesm.core import Register, hookimpl
 @hookimpl
 def hesm_register(register: Register) -> None:
     register("optimizer", "roulette", "hesm_evolution.roulette:Roulette")
+    register("optimizer", "random", "hesm_evolution.baselines:RandomSearch")
+    register("optimizer", "regularized", "hesm_evolution.baselines:RegularizedEvolution")

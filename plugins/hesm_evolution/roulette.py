@@ -11,10 +11,13 @@ from hesm.core import Architecture, Optimizer, Options, Score, SearchSpace
 
 
 class RouletteOptions(Options):
-    population: int = Field(20, ge=1, description="Offspring kept as parents: the best scored.")
+    population: int = Field(10, ge=1, description="Offspring kept as parents: the best scored.")
     elite: int = Field(5, ge=1, description="Size M of the archive of the best measured.")
     crossover: float = Field(
-        0.5, ge=0, le=1, description="Share of offspring made by crossover; the rest are mutants."
+        0.2, ge=0, le=1, description="Share of offspring made by crossover; the rest are mutants."
+    )
+    immigrants: float = Field(
+        0.2, ge=0, le=1, description="Share of candidates that are drawn at random, not bred."
     )
     wheel: Literal["rank", "score"] = Field(
         "rank", description="What a parent's slice of the wheel is proportional to."
@@ -33,14 +36,17 @@ class Roulette(Optimizer):
         self._archive: list[Score] = []
 
     def ask(self, space: SearchSpace[Any], count: int, rng: Generator) -> list[Architecture]:
-        if not self._archive:
-            return [space.sample(rng) for _ in range(count)]
+        drawn = int(rng.binomial(count, self.options.immigrants)) if self._archive else count
+        immigrants = [space.sample(rng) for _ in range(drawn)]
+        return self._breed(space, count - drawn, rng) + immigrants if self._archive else immigrants
+
+    def _breed(self, space: SearchSpace[Any], count: int, rng: Generator) -> list[Architecture]:
         commoners = self._spin(self._population, count, rng)
         elites = self._spin(self._archive, count, rng)
         return [
             space.cross(*parents, rng)
             if rng.random() < self.options.crossover
-            else space.mutate(parents[rng.integers(2)], rng)
+            else space.mutate(parents[rng.random() < 0.5], rng)
             for parents in zip(commoners, elites, strict=True)
         ]
 

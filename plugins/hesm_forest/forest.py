@@ -1,4 +1,6 @@
-"""A random forest on the one-hot code (the paper's §2.3.3)."""
+"""A random forest (the paper's §2.3.3)."""
+
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -8,8 +10,9 @@ from hesm.core import Array, Options, Surrogate
 
 
 class ForestOptions(Options):
-    trees: int = Field(100, ge=1, le=100_000, description="Number of trees.")
-    split_share: float = Field(0.3, gt=0, le=1, description="Share of features tried at a split.")
+    trees: int = Field(40, ge=1, le=100_000, description="Number of trees.")
+    split_share: float = Field(0.1, gt=0, le=1, description="Share of features tried at a split.")
+    structural: bool = Field(True, description="Use structural features beside the one-hot code.")
 
 
 class RandomForest(Surrogate):
@@ -17,6 +20,10 @@ class RandomForest(Surrogate):
 
     Options = ForestOptions
     options: ForestOptions
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.input = "features" if self.options.structural else "onehot"
 
     def fit(self, inputs: Array, scores: Array, seed: int) -> None:
         self._forest = RandomForestRegressor(

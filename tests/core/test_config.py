@@ -68,7 +68,7 @@ def test_another_evaluator_keeps_the_presets_options_that_it_has():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_config_file_as_windows_saves_it(encoding):
     Path("sub/photos").mkdir(parents=True)
-    text = 'Data = "photos"\r\n\r\nMax-Params = "5k"\r\n[Surrogate]\r\nTrees = 3\r\n'
+    text = 'Data = "photos"\r\n\r\nMax-Params = "5k"\r\n[Surrogate]\r\nName = "rf"\r\nTrees = 3\r\n'
     Path("sub/a.toml").write_bytes(text.encode(encoding))
     config = combine(file_layer(Path("sub/a.toml")))
     assert (config.settings.data, config.settings.max_params) == (str(Path("sub/photos")), 5000)

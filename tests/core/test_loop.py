@@ -131,6 +131,13 @@ def test_candidates_over_a_limit_are_never_measured(check):
     assert winner.score == 10
 
 
+def test_a_search_in_which_all_is_rejected_ends():
+    measurer = Function()
+    measurer.confirms = lambda genotype: False
+    with pytest.raises(SearchError, match="none proposed is within the limits"):
+        search(measurer=measurer, trials=5)
+
+
 def test_results_do_not_depend_on_the_order_in_which_workers_finish():
     def threads(delay):
         class Threads:

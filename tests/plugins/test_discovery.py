@@ -50,6 +50,7 @@ def test_broken_plugins_are_named_and_hide_no_other(run_with_plugins):
 
 def test_a_third_partys_surrogate_screens_a_search(run_with_plugins, photos, tmp_path):
     flags = [f"--data={photos}", "--surrogate=mean", "--out=a", "--no-tracking", "--json"]
+    flags.append("--set=evaluator.by_rank=false")
     done = run_with_plugins("run", *flags, *QUICK_FLAGS)
     assert json.loads(done.stdout)["predicted"] > 0
     assert ",ok,0.125," in (tmp_path / "a/trials.csv").read_text()

@@ -24,7 +24,7 @@ def parents(roulette):
 
 
 def test_the_archive_keeps_the_best_measured_and_no_prediction():
-    roulette = Roulette(elite=2, crossover=1)
+    roulette = Roulette(elite=2, crossover=1, immigrants=0)
     roulette.tell([measured("a", 0.9), measured("b", 0.5), measured("c", 0.1)])
     roulette.tell([measured("d", 0.7), Prediction("e", 1.0)])
     population, archive = parents(roulette)
@@ -36,6 +36,6 @@ def test_the_archive_keeps_the_best_measured_and_no_prediction():
     [("score", (0.8, 0.2), 0.8), ("rank", (0.8, 0.2), 2 / 3), ("score", (-1, -5), 2 / 3)],
 )
 def test_slices_of_the_wheel(wheel, scores, share):
-    roulette = Roulette(wheel=wheel, crossover=1)
+    roulette = Roulette(wheel=wheel, crossover=1, immigrants=0)
     roulette.tell(list(map(measured, "ab", scores)))
     assert parents(roulette)[0]["a"] / 4000 == pytest.approx(share, abs=0.03)

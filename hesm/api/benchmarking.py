@@ -1,0 +1,209 @@
+"""`hesm.benchmark`."""
+
+import itertools
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from hesm.api.components import Components, is_name
+from hesm.api.folder import NewFolder
+from hesm.api.table_search import table_measurer
+from hesm.bench.ranking import Ranking, taus
+from hesm.bench.regret import Curve, Trace, trace
+from hesm.bench.report import Report
+from hesm.config import Config, combine
+from hesm.config.layers import preset_layer
+from hesm.config.presets import SEARCH_PRESETS
+from hesm.core import InputError
+from hesm.core.loop import Method
+from hesm.core.records import Budget
+from hesm.core.registry import installed
+from hesm.tables.sheets import open_table
+from hesm.tables.table import Table
+from hesm.tracking.metrics import Point
+from hesm.tracking.mlflow_run import MlflowRun
+from hesm.tracking.terminal import Terminal
+
+REPORT_FILE, FIGURE_FILE = "bench.json", "bench.png"
+MOST_SEEDS_IN_A_JOB = 10
+VARIED = ("surrogate", "evaluator", "optimizer")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One way of searching on one table."""
+
+    config: Config
+    objects: Mapping[str, Any]
+    preset: str | None
+
+    def method(self, table: Table) -> tuple[Method, dict[str, Any]]:
+        """New components, and their sections of a config file."""
+        components = Components(self.config, self.objects)
+        return components.method(table.space, **table.space_options), components.sections
+
+    def search(self, seeds: Sequence[int]) -> list[Trace]:
+        table, settings = open_table(self.config), self.config.settings
+        measurer = table_measurer(table, settings)
+        budget = Budget(settings.trials, settings.generations)
+        return [trace(self.method(table)[0], measurer, budget, seed) for seed in seeds]
+
+    def rank(self, seeds: Sequence[int]) -> list[list[float]]:
+        table = open_table(self.config)
+        measurer = table_measurer(table, self.config.settings)
+        return [taus(table, self.method(table)[0], measurer, seed) for seed in seeds]
+
+
+def benchmark(
+    tables: Any = "nb201:cifar10",
+    *,
+    surrogates: Any = (),
+    evaluators: Any = (),
+    optimizers: Any = (),
+    presets: Any = (),
+    score: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    minimize: bool | None = None,
+    space: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    trials: int = 100,
+    seeds: int = 20,
+    seed: int = 0,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    tracking: bool = True,
+    progress: bool = True,
+) -> Report:
+    """Search each table with every combination of the presets and components, over many seeds.
+
+    Each of the first five arguments is one item or a list. Components are names or objects, as in
+    `search`. An option goes to the components that have it. The seeds count up from `seed`.
+    """
+    new_folder = NewFolder(out)
+    if seeds < 2 or (workers is not None and workers < 1):
+        raise InputError("A benchmark needs at least 2 seeds, for its intervals, and 1 worker.")
+    common = {"score": score, "columns": columns, "minimize": minimize, "space": space}
+    lists = map(_listed, (tables or "nb201:cifar10", presets, surrogates, evaluators, optimizers))
+    entrants = _entrants(itertools.product(*lists), common | {"trials": trials}, options or {})
+
+    opened: dict[str, Table] = {}
+    searchers: dict[tuple[str, str], Entrant] = {}
+    rankers: dict[tuple[str, str], Entrant] = {}
+    documents = {}
+    for entrant in entrants:
+        table = open_table(entrant.config)
+        table_measurer(table, entrant.config.settings)  # refuses what does not apply
+        _, sections = entrant.method(table)
+        opened[table.name] = table
+        method, surrogate = _labels(entrant.preset, sections)
+        while searchers.setdefault((table.name, method), entrant) is not entrant:
+            method, surrogate = f"{method}'", surrogate and f"{surrogate}'"
+        documents[table.name, method] = {"table": table.name, "seeds": seeds, **sections}
+        if surrogate:
+            rankers.setdefault((table.name, surrogate), entrant)
+
+    folder, numbers = new_folder.claim("bench", REPORT_FILE), list(range(seed, seed + seeds))
+    with Terminal(progress) as terminal:
+        work = [each.search for each in searchers.values()] + [x.rank for x in rankers.values()]
+        done = iter(in_parallel(work, numbers, workers, terminal))
+        curves = [Curve.of(name, label, next(done)) for name, label in searchers]
+        rankings = [Ranking.of(opened[name], label, next(done)) for name, label in rankers]
+        metrics = {name: table.metric for name, table in opened.items()}
+        report = Report(numbers, metrics, curves, rankings, str(folder))
+        (folder / REPORT_FILE).write_text(json.dumps(asdict(report), indent=2) + "\n")
+        report.draw(folder / FIGURE_FILE)
+        if tracking and (problem := _track(report, documents)):
+            terminal({"event": "note", "text": problem})
+    return report
+
+
+def in_parallel(
+    work: Sequence[Callable[[Sequence[int]], list[Any]]],
+    seeds: Sequence[int],
+    workers: int | None,
+    terminal: Terminal,
+) -> list[list[Any]]:
+    """For each function, its results for all the seeds, in order."""
+    workers = effective_n_jobs(workers or -1)
+    step = min(-(-len(seeds) // workers), MOST_SEEDS_IN_A_JOB)
+    jobs = [
+        (at, seeds[x : x + step]) for at in range(len(work)) for x in range(0, len(seeds), step)
+    ]
+    answers = Parallel(workers, return_as="generator")(delayed(work[at])(some) for at, some in jobs)
+    results: dict[int, list[Any]] = defaultdict(list)
+    for done, ((at, _), answer) in enumerate(zip(jobs, answers, strict=True), start=1):
+        results[at] += answer
+        terminal({"event": "count", "activity": "Benchmarking", "done": done, "total": len(jobs)})
+    return list(results.values())
+
+
+def _listed(given: Any) -> list[Any]:
+    return (list(given) or [None]) if isinstance(given, list | tuple) else [given]
+
+
+def _entrants(
+    combinations: Any, common: dict[str, Any], options: Mapping[str, Any]
+) -> list[Entrant]:
+    entrants, used = [], set()
+    for table, preset, *components in combinations:
+        given = dict(zip(VARIED, components, strict=True))
+        names = {kind: each for kind, each in given.items() if is_name(each)}
+        objects = {kind: each for kind, each in given.items() if kind not in names}
+        layers = preset_layer(preset, SEARCH_PRESETS), {"table": table}, common, names
+        config = combine(*layers)
+        own = {key: value for key, value in options.items() if _applies(key, config)}
+        used |= set(own)
+        entrants.append(Entrant(combine(*layers, own), objects, preset))
+    if unused := {key: options[key] for key in options if key not in used}:
+        # Building the first entrant with them gives the error that names the valid options.
+        entrants.insert(0, Entrant(combine(*layers, unused), {}, None))
+    return entrants
+
+
+def _applies(key: str, config: Config) -> bool:
+    kind, _, option = key.partition(".")
+    if kind not in VARIED:
+        return True
+    return option in installed().load(kind, config.choice(kind)[0]).Options.model_fields
+
+
+def _labels(preset: str | None, sections: Mapping[str, Any]) -> tuple[str, str | None]:
+    """Of the method, and of its surrogate if it asks one."""
+    surrogate, evaluator, optimizer = (sections[kind]["name"] for kind in VARIED)
+    if evaluator == "precise":
+        surrogate = None
+    suffix = " (paper)" if preset == "paper" else ""
+    method = " ".join(filter(None, (surrogate, evaluator, optimizer)))
+    return method + suffix, surrogate and surrogate + suffix
+
+
+def _track(report: Report, documents: Mapping[tuple[str, str], dict[str, Any]]) -> str | None:
+    """One MLflow run for each curve and ranking. Returns what went wrong, if anything."""
+    runs: list[tuple[str, dict[str, Any], dict[str, list[float]], Sequence[int]]] = []
+    for curve in report.curves:
+        series = {"regret": curve.regret, "regret_margin": curve.margin, "seconds": curve.seconds}
+        steps: Sequence[int] = range(1, len(curve.regret) + 1)
+        runs.append((curve.method, documents[curve.table, curve.method], series, steps))
+    for each in report.rankings:
+        document = {"table": each.table, "surrogate": each.surrogate}
+        series = {"tau": each.tau, "tau_margin": each.margin}
+        runs.append((f"{each.surrogate} ranking", document, series, each.sizes))
+    for label, document, series, steps in runs:
+        run = MlflowRun(f"bench {Path(document['table']).name} {label}")
+        run({"event": "start", "config": document, "metric": report.metrics[document["table"]]})
+        points = [
+            Point(f"bench/{name}", *x)
+            for name in series
+            for x in zip(series[name], steps, strict=True)
+        ]
+        run.log(points, [Path(report.folder, FIGURE_FILE)])
+        run({"event": "end", "status": "finished"})
+        if run.problem:
+            return run.problem
+    return None

@@ -1,0 +1,39 @@
+"""A new folder for a run's or a benchmark's files. An existing one is never overwritten."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+
+from hesm.core import InputError
+
+
+class NewFolder:
+    """Checked at once but made only by `claim`, so that bad input leaves nothing behind."""
+
+    def __init__(self, out: str | os.PathLike[str] | None) -> None:
+        self._out = None if out is None else Path(out).expanduser()
+        if self._out and self._out.exists() and (self._out.is_file() or any(self._out.iterdir())):
+            raise _taken(self._out)
+
+    def claim(self, name: str, first_file: str) -> Path:
+        """Creating the first file settles which of two processes has the folder."""
+        stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{name}"
+        for number in itertools.count(1):
+            folder = self._out or Path(stem + f"-{number}" * (number > 1))
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / first_file).touch(exist_ok=False)
+                return folder
+            except OSError as error:
+                if not (folder / first_file).exists():
+                    raise InputError(
+                        f"Cannot write to {folder}: {error.strerror}. Name another folder."
+                    ) from None
+                if self._out:
+                    break
+        raise _taken(folder)
+
+
+def _taken(folder: Path) -> InputError:
+    return InputError(f"{folder} already exists, and is never overwritten. Name a new folder.")

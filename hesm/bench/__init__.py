@@ -1,0 +1,1 @@
+"""Judges ways of searching, and surrogates, against a table's known answers."""
