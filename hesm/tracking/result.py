@@ -28,7 +28,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Result:
-    """What `result.json` holds. docs/run-folder.md describes each field."""
+    """What `result.json` holds. docs/runs.md describes each field."""
 
     format: int
     status: str
