@@ -1,0 +1,96 @@
+"""Against real MLflow, on SQLite."""
+
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pytest
+from helpers import DARTS_V2, QUICK, QUICK_OPTIONS
+from PIL import Image
+
+import hesm
+from hesm.api.run import Run
+from hesm.tracking.result import surrogate_tau
+
+TRACKED = QUICK | {"tracking": True}
+
+
+@pytest.fixture
+def no_model_export(monkeypatch):
+    """It takes seconds, and has a test of its own."""
+    monkeypatch.setattr(Run, "keep_model", lambda self, model: None)
+
+
+def test_the_three_evaluators_stand_side_by_side(photos, no_model_export):
+    names = ["hierarchical", "precise", "surrogate"]
+    options = QUICK_OPTIONS | {"evaluator.initial": 2, "evaluator.candidates": 5}
+    results = [hesm.search(photos, evaluator=x, **TRACKED | {"options": options}) for x in names]
+    client = mlflow.MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+    runs = [client.get_run(each.mlflow["run_id"]) for each in results]
+    assert len({run.info.experiment_id for run in runs}) == 1
+    for name, result, run in zip(names, results, runs, strict=True):
+        assert (run.info.run_name, run.info.status) == (f"darts-gp-{name}-seed0", "FINISHED")
+        assert (run.data.params["evaluator"], run.data.params["surrogate.points"]) == (name, "800")
+        assert run.data.metrics["best_score"] == result.best.score
+        assert asdict(result.savings).items() <= run.data.metrics.items()
+        assert len(client.get_metric_history(run.info.run_id, "trial/score")) == result.measured
+        generations = client.get_metric_history(run.info.run_id, "generation/best_score")
+        assert len(generations) == result.savings.T + 1
+        files = {each.path for each in client.list_artifacts(run.info.run_id)}
+        assert {"config.toml", "journal.jsonl", "result.json", "trials.csv"} <= files
+
+
+def test_retraining_logs_curves_and_a_model_that_pyfunc_loads(photos, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('other.db').resolve()}")
+    result = hesm.train(DARTS_V2, data=photos, cells=3, channels=4, epochs=15, batch_size=8)
+    run_id = result.mlflow["run_id"]
+    assert not Path("mlflow.db").exists()
+    curve = mlflow.MlflowClient().get_metric_history(run_id, "training/train_loss")
+    assert curve[-1].value < curve[0].value
+    images = np.stack([Image.open(photos / name / "0.png") for name in ("red", "blue", "green")])
+    logits = mlflow.pyfunc.load_model(f"runs:/{run_id}/model").predict(images)["logits"]
+    assert logits.argmax(axis=1).tolist() == [2, 0, 1]
+
+
+def test_a_dead_server_costs_only_the_tracking_and_its_password_stays_secret(
+    photos, monkeypatch, capfd
+):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@{address}")
+        result = hesm.search(photos, **TRACKED | {"progress": True})
+    assert (result.status, result.mlflow) == ("finished", None)
+    assert f"MLflow at http://{address} failed" in result.notes[0]
+    assert "hunter2" not in "".join(capfd.readouterr())
+    assert not any(b"hunter2" in each.read_bytes() for each in Path(result.folder).iterdir())
+
+
+def test_telemetry_is_off_before_mlflow_is_imported():
+    program = (
+        "import sys, os\n"
+        "class Watch:\n"
+        "    def find_spec(self, name, *rest):\n"
+        "        if name == 'mlflow':\n"
+        "            print(os.environ.get('MLFLOW_DISABLE_TELEMETRY'), flush=True)\n"
+        "            os._exit(0)\n"
+        "sys.meta_path.insert(0, Watch())\n"
+        "import hesm\n"
+        "hesm.search()\n"
+    )
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("MLFLOW")}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert done.stdout == b"true\n"
+
+
+def test_the_surrogates_tau_counts_only_what_it_predicted_beforehand():
+    pairs = [(None, 0.9), (0.1, 0.2), (0.2, 0.4), (0.3, 0.3), (0.4, None)]
+    events = [{"predicted": predicted, "score": score} for predicted, score in pairs]
+    assert surrogate_tau(events) == pytest.approx(1 / 3)
+    assert surrogate_tau(events[:3]) is None
