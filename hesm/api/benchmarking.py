@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 
 from hesm.api.components import Components, is_name
-from hesm.api.folder import NewFolder
+from hesm.api.folder import NewFolder, PathLike
 from hesm.api.table_search import table_measurer
 from hesm.bench.ranking import Ranking, taus
 from hesm.bench.regret import Curve, Trace, trace
@@ -76,7 +75,7 @@ def benchmark(
     seeds: int = 20,
     seed: int = 0,
     workers: int | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     tracking: bool = True,
     progress: bool = True,
 ) -> Report:

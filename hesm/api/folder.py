@@ -7,11 +7,13 @@ from pathlib import Path
 
 from hesm.core import InputError
 
+PathLike = str | os.PathLike[str]
+
 
 class NewFolder:
     """Checked at once but made only by `claim`, so that bad input leaves nothing behind."""
 
-    def __init__(self, out: str | os.PathLike[str] | None) -> None:
+    def __init__(self, out: PathLike | None) -> None:
         self._out = None if out is None else Path(out).expanduser()
         if self._out and self._out.exists() and (self._out.is_file() or any(self._out.iterdir())):
             raise _taken(self._out)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hesm.api.folder import PathLike
 from hesm.api.origin import Origin
 from hesm.config import combine
 from hesm.core import InputError, unknown
@@ -15,7 +16,6 @@ from hesm.core import InputError, unknown
 if TYPE_CHECKING:
     from hesm.shipping.predict import Label
 
-PathLike = str | os.PathLike[str]
 
 EXPORT_FORMATS = ("onnx", "pt2")
 CIFAR = {"shape": [32, 32, 3], "classes": range(10)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hesm.api.folder import PathLike
 from hesm.api.run import JOURNAL_FILE
 from hesm.config import Config
 from hesm.config.recipe import SGD_DEFAULTS, Recipe
@@ -29,7 +30,7 @@ class Origin:
     data: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, source: str | os.PathLike[str], trial: int | None = None) -> Origin:
+    def read(cls, source: PathLike, trial: int | None = None) -> Origin:
         # os.path, unlike pathlib, takes text that is too long to be a path.
         if os.path.isdir(source):  # noqa: PTH112
             return cls._from_run(Path(source), trial)

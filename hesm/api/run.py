@@ -1,7 +1,6 @@
 """A run's folder, journal and listeners, from its start to its end."""
 
 import json
-import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from hesm.api.folder import NewFolder
+from hesm.api.folder import NewFolder, PathLike
 from hesm.core.journal import Journal, Listener
 from hesm.tracking.mlflow_run import MlflowRun
 from hesm.tracking.result import FORMAT, Result, summarise
@@ -35,7 +34,7 @@ class Run:
     journal: Journal
     folder: Path
 
-    def __init__(self, out: str | os.PathLike[str] | None, tracking: bool, progress: bool) -> None:
+    def __init__(self, out: PathLike | None, tracking: bool, progress: bool) -> None:
         self._started = time.monotonic()
         self._new_folder = NewFolder(out)
         self._is_tracked = tracking

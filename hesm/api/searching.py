@@ -1,11 +1,11 @@
 """`hesm.search`."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hesm.api.components import Components, is_name
+from hesm.api.folder import PathLike
 from hesm.api.run import Run
 from hesm.api.table_search import search_objective, search_table
 from hesm.config import combine
@@ -13,8 +13,6 @@ from hesm.config.layers import file_layer, preset_layer
 from hesm.config.presets import SEARCH_PRESETS
 from hesm.core import Evaluator, InputError, Optimizer, Surrogate
 from hesm.tracking.result import Result
-
-PathLike = str | os.PathLike[str]
 
 
 def search(
