@@ -1,5 +1,6 @@
 """Anyone's own results, from a CSV file."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -117,7 +118,8 @@ def _choices(
     """Each column's distinct values, and each row as the indices of its own."""
     lists, picks = {}, []
     for column in columns:
-        name, cells = sheet.headings[column], [row.cell(column) for row in rows]
+        name = sheet.headings[column]
+        cells = [unicodedata.normalize("NFKC", row.cell(column)) for row in rows]
         values: Any = read_numbers(list(dict.fromkeys(filter(None, cells))), name)
         if isinstance(values, str):
             values = {cell: cell for cell in cells}

@@ -26,6 +26,7 @@ def table(text, **settings):
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").replace("acc", " ACC "),
+        CLEAN.replace("4,sep", "\uff14,\uff53ep"),  # full-width characters
         "Results of May,,\n,,\n" + CLEAN,
         CLEAN + "depth,op,acc\n4,conv,\n10,sep,NaN\n",
         "\n".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines())),
