@@ -9,6 +9,7 @@ from hesm.data import Catalogue
 
 SHARES = {"supernet": 0.15, "candidate": 0.3, "finalist": 0.15, "winner": 0.4}
 DEFAULT_TRIALS = 20
+FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogate's picks
 DEFAULT_FINALISTS = 3
 SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 36.0, 900.0
 # A network is as large as still lets the winner train this much.
@@ -63,7 +64,7 @@ def make_plan(
 ) -> Plan:
     finalists = given.finalists or DEFAULT_FINALISTS
     if settings.time:
-        trials = settings.trials or DEFAULT_TRIALS * math.sqrt(seconds / 300)
+        trials = settings.trials or max(DEFAULT_TRIALS * math.sqrt(seconds / 300), FEWEST_TRIALS)
     else:
         trials = min(settings.trials or DEFAULT_TRIALS, DEFAULT_TRIALS)
     counts = {"supernet": 1, "candidate": trials, "finalist": finalists, "winner": 1}
