@@ -33,12 +33,13 @@ class _OffsetPair(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.even = nn.Conv2d(inputs, outputs // 2, 1, stride=2, bias=False)
-        self.odd = nn.Conv2d(inputs, outputs - outputs // 2, 1, stride=2, bias=False)
+        self.even = nn.Conv2d(inputs, outputs // 2, 1, bias=False)
+        self.odd = nn.Conv2d(inputs, outputs - outputs // 2, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         shifted = functional.pad(x, (-1, 1, -1, 1))
-        return torch.cat([self.even(x), self.odd(shifted)], dim=1)
+        # Sliced, not strided: oneDNN's strided 1×1 backward corrupts memory with few channels.
+        return torch.cat([self.even(x[:, :, ::2, ::2]), self.odd(shifted[:, :, ::2, ::2])], dim=1)
 
 
 def _depthwise(channels: int, size: int, stride: int, dilation: int = 1) -> list[nn.Module]:
@@ -55,6 +56,8 @@ def _dilated(size: int, channels: int, stride: int) -> Rectified:
 
 
 def _plain(size: int, channels: int, stride: int) -> Rectified:
+    if size == 1 and stride > 1:  # subsample first, for the reason given in `_OffsetPair`
+        return Rectified(nn.MaxPool2d(1, stride), *convolution(channels, channels))
     return Rectified(*convolution(channels, channels, size, stride))
 
 

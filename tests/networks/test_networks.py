@@ -58,6 +58,12 @@ def test_any_image_size_trains_with_the_auxiliary_head(genotype, size, stride):
     assert network.stem[0].weight.grad.isfinite().all()
 
 
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_no_operation_has_the_strided_pointwise_convolution_that_crashes_onednn(name):
+    layers = [x for x in OPERATIONS[name](2, 2).modules() if isinstance(x, torch.nn.Conv2d)]
+    assert not any(x.kernel_size == (1, 1) and x.stride != (1, 1) for x in layers)
+
+
 def test_an_edge_listed_twice_has_two_sets_of_weights():
     first, second = SPACE.network(AMOEBA_LIKE, Stack(3, 4, 2), Parts()).cells[0].operations[6:8]
     assert not torch.equal(first[0].weight, second[0].weight)
