@@ -30,7 +30,7 @@ from hesm.tables.table import TableMeasurer
 from hesm.tracking.terminal import Terminal
 from hesm_nb201.table import DATA_SETS, load
 
-FIRST_SEED = 1000  # the defaults were tuned on lower seeds, and on nb201:cifar10 alone
+FIRST_SEED = 2000  # the defaults were tuned on lower seeds, and on nb201:cifar10 alone
 MOST_OPTUNA_TRIALS = 1000  # repeats included
 OTHERS = {  # the package's class, and what its score is multiplied by
     "hpolib:protein_structure": (hpo_benchmarks.HPOLib, -1),

@@ -47,7 +47,7 @@ class SearchSpace(Component, ABC, Generic[A]):
     def format(self, architecture: A) -> str: ...
 
     def features(self, architecture: A) -> Array:
-        """The one-hot code, followed by any structural features."""
+        """The one-hot code, or another of its length, then any structural features."""
         return self.encode(architecture)
 
     def canonical(self, architecture: A) -> Hashable:

@@ -41,6 +41,13 @@ class Choices(CategoricalSpace):
             if len(values) > 2 and all(type(value) in (int, float) for value in values)
         }
         self._ranks = {place: np.argsort(order).tolist() for place, order in self._orders.items()}
+        self._starts = np.cumsum([0, *self.sizes]).tolist()
+        alike: dict[str, list[range]] = {}
+        for place, values in enumerate(self._lists):
+            if place not in self._orders:
+                alike.setdefault(repr(values), []).append(range(*self._starts[place : place + 2]))
+        # The code's columns, for each list of values that several choices share.
+        self._shared = [np.array(columns) for columns in alike.values() if len(columns) > 1]
 
     def another(self, place: int, pick: int, rng: Generator) -> int:
         if place in self._orders and rng.random() < NEARBY_SHARE:
@@ -52,10 +59,19 @@ class Choices(CategoricalSpace):
         return super().another(place, pick, rng)
 
     def features(self, architecture: Picks) -> Array:
-        """The one-hot code, each number's rank from 0 to 1, and its square from the middle."""
-        ranks = [ranks[architecture[at]] / (len(ranks) - 1) for at, ranks in self._ranks.items()]
+        """The code, each number's rank and its square, and how often a shared value is picked.
+
+        A number's part of the code is a staircase, so that near values are near each other.
+        """
+        code, ranks = self.encode(architecture), []
+        for place, by_pick in self._ranks.items():
+            rank, start, size = by_pick[architecture[place]], self._starts[place], len(by_pick)
+            code[start : start + size] = 0
+            code[start : start + rank] = (2 / (size - 1)) ** 0.5
+            ranks.append(rank / (size - 1))
         bends = [(2 * rank - 1) ** 2 for rank in ranks]
-        return np.concatenate([self.encode(architecture), ranks, bends], dtype=np.float32)
+        counts = [code[columns].sum(axis=0) for columns in self._shared]
+        return np.concatenate([code, ranks, bends, *counts], dtype=np.float32)
 
     def parse(self, text: str) -> Picks:
         try:

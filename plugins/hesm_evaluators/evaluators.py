@@ -38,7 +38,7 @@ class ScreeningOptions(PreciseOptions):
 
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
-    explore: float = Field(1.5, ge=0, description="Bonus for the surrogate's standard deviation.")
+    explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     roam: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
 
 

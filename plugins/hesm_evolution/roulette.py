@@ -12,12 +12,12 @@ from hesm.core import Architecture, Optimizer, Options, Score, SearchSpace
 
 class RouletteOptions(Options):
     population: int = Field(10, ge=1, description="Offspring kept as parents: the best scored.")
-    elite: int = Field(5, ge=1, description="Size M of the archive of the best measured.")
+    elite: int = Field(8, ge=1, description="Size M of the archive of the best measured.")
     crossover: float = Field(
-        0.2, ge=0, le=1, description="Share of offspring made by crossover; the rest are mutants."
+        0.4, ge=0, le=1, description="Share of offspring made by crossover; the rest are mutants."
     )
     immigrants: float = Field(
-        0.2, ge=0, le=1, description="Share of candidates that are drawn at random, not bred."
+        0.1, ge=0, le=1, description="Share of candidates that are drawn at random, not bred."
     )
     wheel: Literal["rank", "score"] = Field(
         "rank", description="What a parent's slice of the wheel is proportional to."

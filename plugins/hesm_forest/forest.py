@@ -8,6 +8,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 from hesm.core import Array, Options, Surrogate
 
+SPREAD_SHARE = 0.6  # the mean of the trees errs less than one tree does
+
 
 class ForestOptions(Options):
     trees: int = Field(40, ge=1, le=100_000, description="Number of trees.")
@@ -16,7 +18,7 @@ class ForestOptions(Options):
 
 
 class RandomForest(Surrogate):
-    """Bootstrapped, fully grown regression trees. Their spread is the standard deviation."""
+    """Bootstrapped, fully grown regression trees. Their spread gives the standard deviation."""
 
     Options = ForestOptions
     options: ForestOptions
@@ -33,4 +35,4 @@ class RandomForest(Surrogate):
     def predict(self, inputs: Array) -> tuple[Array, Array]:
         rows = np.ascontiguousarray(inputs, np.float32)
         votes = np.array([tree.predict(rows, check_input=False) for tree in self._forest])
-        return votes.mean(axis=0), votes.std(axis=0)
+        return votes.mean(axis=0), SPREAD_SHARE * votes.std(axis=0)

@@ -26,11 +26,11 @@ class Prior(NamedTuple):
     spread: float
 
 
-BLOCK_WEIGHT = Prior(0.5, 2.0)
-LINEAR = Prior(0.2, 2.0)
+BLOCK_WEIGHT = Prior(1.5, 1.2)
+LINEAR = Prior(0.5, 2.0)
 INPUT_WEIGHT = Prior(1.0, 0.4)
 AMPLITUDE = Prior(1.0, 1.0)
-NOISE = Prior(0.01, 1.0)
+NOISE = Prior(0.02, 1.0)
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,24 @@ def test_variation_encoding_and_text(space, rng):
     assert np.abs(space.encode(first) - space.encode(mutant)).sum() == 2
     assert all(pick in parents for pick, *parents in zip(child, first, second, strict=True))
     assert space.parse(space.format(mutant)) == mutant
-    assert space.features(child)[: sum(space.sizes)].tolist() == space.encode(child).tolist()
+    assert space.features(child).shape == space.features(mutant).shape
 
 
 def test_a_numbers_rank_is_a_feature():
     ranks = [CHOICES.features((pick, 0, 0))[8].item() for pick in range(4)]
     assert ranks == pytest.approx([1, 1 / 3, 2 / 3, 0])
+
+
+def test_near_numbers_have_near_codes():
+    one, two, four, eight = (CHOICES.features((pick, 0, 0))[:4] for pick in (3, 1, 2, 0))
+    distances = [((one - other) ** 2).sum() for other in (two, four, eight)]
+    assert distances == pytest.approx([2 / 3, 4 / 3, 2])
+
+
+def test_values_that_choices_share_are_counted():
+    kinds = ["conv", "pool", "skip"]
+    space = Choices(values={"a": kinds, "other": ["x", "y"], "b": kinds, "c": kinds})
+    assert space.features((2, 1, 0, 2))[11:].tolist() == [1, 0, 2]
 
 
 def test_equivalent_nb201_cells():
