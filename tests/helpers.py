@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
+import torch
 from click.testing import CliRunner
 from PIL import Image
 
@@ -22,6 +24,8 @@ QUICK_OPTIONS = {
 }
 QUICK = {"trials": 4, "options": QUICK_OPTIONS, "tracking": False, "progress": False}
 QUICK_FLAGS = ["--trials=4", *(f"--set={key}={value}" for key, value in QUICK_OPTIONS.items())]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 DARTS_V2 = (
     "Genotype(normal=[('sep_conv_3x3', 0), ('sep_conv_3x3', 1), ('sep_conv_3x3', 0), "
     "('sep_conv_3x3', 1), ('sep_conv_3x3', 1), ('skip_connect', 0), ('skip_connect', 0), "

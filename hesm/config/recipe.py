@@ -32,9 +32,10 @@ class Recipe(Options):
     cutout: float = Field(0.0, ge=0, le=1, description="Side of a blanked patch, of the side.")
     drop_path: float = Field(0.0, ge=0, lt=1, description="Drop-path rate reached at the end.")
     auxiliary_weight: float = Field(0.0, ge=0, description="Weight of an auxiliary head's loss.")
-    precision: Literal["auto", "fp32", "bf16"] = Field(
-        "auto", description="auto is bf16 where the hardware has it."
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
+        "auto", description="auto is bf16 where the hardware has it, and fp16 on older GPUs."
     )
+    capture: bool = Field(True, description="On a GPU, replay each step as one CUDA graph.")
 
     @model_validator(mode="before")
     @classmethod

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import torch
 from torch import Tensor, nn
 
 from hesm.graphs import Edge, Graph
+from hesm.nn.layout import concatenate
 from hesm.nn.operations import Rectified
 from hesm.nn.parts import Parts
 
@@ -42,25 +42,8 @@ class Cell(nn.Module):
                 term = operation(nodes[source])
             if drop_path and not isinstance(operation, nn.Identity):
                 term = drop_path(term)
-            nodes[node] = nodes[node] + term if node in nodes else term
+            if node in nodes:  # nothing else reads a convolution's output, so it can be reused
+                is_own = isinstance(operation, Rectified)
+                term = term.add_(nodes[node]) if is_own else term + nodes[node]
+            nodes[node] = term
         return concatenate([nodes[node] for node in self.graph.outputs])
-
-
-def concatenate(tensors: Sequence[Tensor]) -> Tensor:
-    if tensors[0].requires_grad and tensors[0].stride(1) == 1:
-        return _ChannelsLastConcatenation.apply(*tensors)
-    return torch.cat(list(tensors), dim=1)
-
-
-class _ChannelsLastConcatenation(torch.autograd.Function):
-    """Hands back dense gradients: slices of a channels-last one make batch norm slow."""
-
-    @staticmethod
-    def forward(context: Any, *tensors: Tensor) -> Tensor:
-        context.widths = [tensor.shape[1] for tensor in tensors]
-        return torch.cat(tensors, dim=1)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        slices = gradient.split(context.widths, dim=1)
-        return tuple(each.contiguous(memory_format=torch.channels_last) for each in slices)

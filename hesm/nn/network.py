@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from hesm.core import SearchSpace
 from hesm.nn.cell import DropPath
+from hesm.nn.folding import Folding
 from hesm.nn.operations import convolution
 from hesm.nn.parts import Parts
 
@@ -53,7 +54,7 @@ def stem(colours: int, channels: int, stride: int) -> nn.Module:
         width = max(channels >> remaining, 8)
         layers += [*convolution(colours, width, 3, stride=2), nn.ReLU(inplace=True)]
         colours = width
-    return nn.Sequential(*layers, *convolution(colours, channels, 3, stride=min(stride, 2)))
+    return Folding(*layers, *convolution(colours, channels, 3, stride=min(stride, 2)))
 
 
 class Head(nn.Linear):

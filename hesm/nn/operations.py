@@ -8,24 +8,26 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from hesm.nn.depthwise import Depthwise
+from hesm.nn.depthwise import AveragePool, Depthwise
+from hesm.nn.folding import Folding
+from hesm.nn.layout import concatenate, diagonal_halves
+from hesm.nn.norm import BatchNorm
 
 
-class Rectified(nn.Sequential):
+class Rectified(Folding):
     """Layers that follow a ReLU. The caller applies it, once for all who read the same node."""
 
 
 def convolution(inputs: int, outputs: int, size: int = 1, stride: int = 1) -> list[nn.Module]:
     return [
         nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False),
-        nn.BatchNorm2d(outputs),
+        BatchNorm(outputs),
     ]
 
 
 def factorized_reduce(inputs: int, outputs: int) -> Rectified:
-    return Rectified(_OffsetPair(inputs, outputs), nn.BatchNorm2d(outputs))
+    return Rectified(_OffsetPair(inputs, outputs), BatchNorm(outputs))
 
 
 class _OffsetPair(nn.Module):
@@ -37,9 +39,9 @@ class _OffsetPair(nn.Module):
         self.odd = nn.Conv2d(inputs, outputs - outputs // 2, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        shifted = functional.pad(x, (-1, 1, -1, 1))
         # Sliced, not strided: oneDNN's strided 1×1 backward corrupts memory with few channels.
-        return torch.cat([self.even(x[:, :, ::2, ::2]), self.odd(shifted[:, :, ::2, ::2])], dim=1)
+        even, odd = diagonal_halves(x)
+        return concatenate([self.even(even), self.odd(odd)])
 
 
 def _depthwise(channels: int, size: int, stride: int, dilation: int = 1) -> list[nn.Module]:
@@ -65,7 +67,7 @@ def _row_then_column(size: int, channels: int, stride: int) -> Rectified:
     return Rectified(
         nn.Conv2d(channels, channels, (1, size), (1, stride), (0, size // 2), bias=False),
         nn.Conv2d(channels, channels, (size, 1), (stride, 1), (size // 2, 0), bias=False),
-        nn.BatchNorm2d(channels),
+        BatchNorm(channels),
     )
 
 
@@ -74,7 +76,7 @@ def _max_pool(size: int, channels: int, stride: int) -> nn.Module:
 
 
 def _average_pool(size: int, channels: int, stride: int) -> nn.Module:
-    return nn.AvgPool2d(size, stride, size // 2, count_include_pad=False)
+    return AveragePool(size, stride)
 
 
 def _skip(channels: int, stride: int) -> nn.Module:

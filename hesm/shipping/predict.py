@@ -54,7 +54,8 @@ def label_files(model: Model, files: list[str]) -> Iterator[Label]:
                     images[row] = fit(as_shown(image), model.card.shape)
             except Exception as error:  # Pillow's decoders raise many kinds
                 errors[row] = str(error)
-        chances, classes = model.classifier(torch.from_numpy(images)).softmax(dim=1).max(dim=1)
+        with torch.inference_mode():
+            chances, classes = model.classifier(torch.from_numpy(images)).softmax(dim=1).max(dim=1)
         for row, file in enumerate(batch):
             if row in errors:
                 yield Label(file, error=errors[row])

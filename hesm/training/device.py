@@ -1,22 +1,28 @@
 """Where training runs, and in what precision."""
 
+import ctypes
+import platform
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import torch
 
 from hesm.core import InputError, unknown
 
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
 
 @dataclass(frozen=True)
 class Device:
     place: torch.device
-    bf16: bool
+    precision: str
 
     @classmethod
     def choose(cls, name: str = "auto", precision: str = "auto") -> Self:
-        """CUDA when present; bf16 only where the hardware has it, since emulation is slow."""
+        """CUDA when present; 16 bits only where the hardware has them, since emulation is slow."""
         valid = ["auto", "cpu", "cuda", *(f"cuda:{x}" for x in range(torch.cuda.device_count()))]
         if name.startswith("cuda") and not torch.cuda.is_available():
             raise InputError(f"PyTorch finds no CUDA GPU for the device {name!r}. Use 'cpu'.")
@@ -25,11 +31,18 @@ class Device:
         if name == "auto":
             name = "cuda" if torch.cuda.is_available() else "cpu"
         place = torch.device(name)
-        return cls(place, _has_bf16(place) if precision == "auto" else precision == "bf16")
+        if place.type == "cpu":
+            _keep_freed_memory()
+        return cls(place, _fastest_precision(place) if precision == "auto" else precision)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return PRECISIONS[self.precision]
 
     def autocast(self, enabled: bool = True) -> torch.autocast:
-        enabled = enabled and self.bf16
-        return torch.autocast(self.place.type, torch.bfloat16, enabled, cache_enabled=False)
+        enabled = enabled and self.dtype != torch.float32
+        dtype = self.dtype if enabled else None
+        return torch.autocast(self.place.type, dtype, enabled, cache_enabled=False)
 
     def generator(self, seed: int) -> torch.Generator:
         return torch.Generator(self.place).manual_seed(seed)
@@ -41,11 +54,21 @@ class Device:
         return time.perf_counter()
 
     def __str__(self) -> str:
-        return f"{self.place} ({'bf16' if self.bf16 else 'fp32'})"
+        return f"{self.place} ({self.precision})"
 
 
-def _has_bf16(place: torch.device) -> bool:
+def _fastest_precision(place: torch.device) -> str:
     if place.type == "cuda":
-        return torch.cuda.get_device_capability(place) >= (8, 0)
+        generation, _ = torch.cuda.get_device_capability(place)
+        return "bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32"
     capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return "bf16" if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else "fp32"
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would hand each step's activations back to the kernel, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

@@ -1,5 +1,6 @@
 """Batches from a data set that lives on the device as one tensor."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 
@@ -8,11 +9,14 @@ import torch
 from torch import Tensor
 
 from hesm.config import Recipe
+from hesm.core import derive_rng, derive_seed
 from hesm.data import ImageSet
 from hesm.training.augmentation import cut_out, shift_and_flip
 from hesm.training.device import Device
 
 DEVICE_MEMORY_SHARE = 0.25
+
+Batch = tuple[Tensor, Tensor]  # images and labels
 
 
 class Feed:
@@ -27,45 +31,55 @@ class Feed:
             memory = torch.cuda.get_device_properties(place).total_memory
             if data.images.nbytes < DEVICE_MEMORY_SHARE * memory:
                 self._images = self._images.to(place)
-        self._labels = torch.tensor(data.labels, device=place)
-        self._train = torch.tensor(data.train, device=place)
+        self._labels = torch.tensor(data.labels, device=self._images.device)
         self._scale = 1 / torch.tensor(self.std, device=place)
         self._offset = -torch.tensor(self.mean, device=place) * self._scale
         self._chances = None
         if data.is_unbalanced:
             labels = data.labels[data.train]
             chances = np.cumsum(1 / np.bincount(labels)[labels])
-            self._chances = torch.tensor(chances / chances[-1], device=place)
+            self._chances = chances / chances[-1]
 
-    def training(
-        self, recipe: Recipe, generator: torch.Generator
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Endless augmented batches, all full: one epoch runs on into the next."""
-        queue = self._train[:0]
-        while True:
-            while len(queue) < recipe.batch_size:
-                queue = torch.cat([queue, self._epoch(generator)])
-            indices, queue = queue[: recipe.batch_size], queue[recipe.batch_size :]
-            images = self._normalise(shift_and_flip(self._gather(indices), recipe, generator))
+    def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
+        """Endless augmented batches, all full: one epoch runs on into the next.
+
+        Each follows from the seed and its number, so a training can go on from any step.
+        """
+        size, generator = recipe.batch_size, self.device.generator(seed)
+        first_epoch, used = divmod(start * size, len(self.data.train))
+        epochs = (self._epoch(seed, number) for number in itertools.count(first_epoch))
+        queue = next(epochs)[used:]
+        for step in itertools.count(start):
+            while len(queue) < size:
+                queue = torch.cat([queue, next(epochs)])
+            (images, labels), queue = self._gather(queue[:size]), queue[size:]
+            generator.manual_seed(derive_seed(seed, "batch", step))
+            images = self._normalise(shift_and_flip(images, recipe, generator))
             if recipe.cutout:
                 images = cut_out(images, recipe, generator)
-            yield images.permute(0, 3, 1, 2), self._labels[indices]
+            yield images.permute(0, 3, 1, 2), labels
 
-    def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[tuple[Tensor, Tensor]]:
+    def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
         """The given images in order, without augmentation."""
-        for batch in torch.tensor(indices, device=self.device.place).split(batch_size):
-            yield self._normalise(self._gather(batch)).permute(0, 3, 1, 2), self._labels[batch]
+        for batch in torch.tensor(indices, device=self._images.device).split(batch_size):
+            images, labels = self._gather(batch)
+            yield self._normalise(images).permute(0, 3, 1, 2), labels
 
-    def _epoch(self, generator: torch.Generator) -> Tensor:
+    def _epoch(self, seed: int, number: int) -> Tensor:
         """Every training image once or, if the classes are unbalanced, every class equally."""
-        count, place = len(self._train), self.device.place
+        train, rng = self.data.train, derive_rng(seed, "epoch", number)
         if self._chances is None:
-            return self._train[torch.randperm(count, generator=generator, device=place)]
-        draws = torch.rand(count, generator=generator, device=place, dtype=torch.float64)
-        return self._train[torch.searchsorted(self._chances, draws)]
+            order = rng.permutation(train)
+        else:
+            order = train[self._chances.searchsorted(rng.random(len(train)))]
+        return torch.from_numpy(order).to(self._images.device, non_blocking=True)
 
-    def _gather(self, indices: Tensor) -> Tensor:
-        return self._images.index_select(0, indices.to(self._images.device)).to(self.device.place)
+    def _gather(self, indices: Tensor) -> Batch:
+        images, labels = (
+            each.index_select(0, indices).to(self.device.place, non_blocking=True)
+            for each in (self._images, self._labels)
+        )
+        return images, labels
 
     def _normalise(self, images: Tensor) -> Tensor:
         return torch.addcmul(self._offset, images.float(), self._scale)

@@ -2,19 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from hesm.config import Recipe
-from hesm.nn import DropPath, Network
-from hesm.training.augmentation import drop_paths
+from hesm.core import derive_seed
+from hesm.nn import Network
+from hesm.training import capture
 from hesm.training.feed import Feed
-from hesm.training.optimizers import UPDATE_RULES, UpdateRule
+from hesm.training.step import Step
 
 CURVE_POINTS = 25
 
@@ -59,24 +57,19 @@ def train(
     """Train a network or, given a function, whichever network it returns for each step."""
     device = feed.device
     started = device.clock()
-    generator = device.generator(seed)
-    batches = feed.training(recipe, generator)
-    rule = UPDATE_RULES[recipe.optimizer](recipe)
-    totals = torch.zeros(2, device=device.place, dtype=torch.float64)  # loss and accuracy
+    batches = feed.training(recipe, seed)
+    update: Step | capture.CapturedStep
+    update = eager = Step(device, recipe)
+    record = capture.RECORDERS.get(device.place.type)
+    is_worth_recording = isinstance(network, Network) and effort.steps >= capture.LEAST_STEPS
+    if record and recipe.capture and is_worth_recording:
+        update = capture.CapturedStep(eager, record)
+    totals = eager.totals
     reported, reported_step, points = totals.clone(), 0, 0
-    current, step, progress = None, 0, 0.0 if min(effort.steps, effort.seconds) > 0 else 1.0
+    step, progress = 0, 0.0 if min(effort.steps, effort.seconds) > 0 else 1.0
     while progress < 1:
-        path = network if isinstance(network, Network) else network()
-        if path is not current:
-            current, parameters = path, list(path.parameters())
-        if not path.training:
-            path.train()
-        drop_path = partial(drop_paths, rate=recipe.drop_path * progress, generator=generator)
-        with device.autocast():
-            loss, accuracy = _loss(path, *next(batches), recipe, drop_path)
-        loss.backward()
-        _update(rule, parameters, recipe.rate(progress))
-        totals += torch.stack([loss.detach(), accuracy])
+        update.schedule(progress, derive_seed(seed, "drop", step))
+        update(network if isinstance(network, Network) else network(), *next(batches))
         step += 1
         progress = effort.progress(step, time.perf_counter() - started)
         if should_stop and should_stop(step):
@@ -93,21 +86,3 @@ def _finite(figures: Tensor) -> list[float]:
     if not figures.isfinite().all():
         raise FloatingPointError("training diverged; lower the learning rate")
     return figures.tolist()
-
-
-@torch.no_grad()
-def _update(rule: UpdateRule, parameters: Sequence[Tensor], rate: float) -> None:
-    used = [each for each in parameters if each.grad is not None]
-    rule.step(used, rate)
-    for each in used:
-        each.grad = None
-
-
-def _loss(
-    network: Network, images: Tensor, labels: Tensor, recipe: Recipe, drop_path: DropPath
-) -> tuple[Tensor, Tensor]:
-    logits, auxiliary = network.training_logits(images, drop_path if recipe.drop_path else None)
-    loss = cross_entropy(logits.float(), labels, label_smoothing=recipe.label_smoothing)
-    if auxiliary is not None:
-        loss = loss + recipe.auxiliary_weight * cross_entropy(auxiliary.float(), labels)
-    return loss, (logits.argmax(dim=1) == labels).float().mean()

@@ -3,9 +3,9 @@
 Unlike torch's classes, they need no list of all weights, since a supernet grows as it trains.
 """
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -20,10 +20,7 @@ MUON_RATE = 2.0  # times the learning rate
 HEAD_RATE = 4.0  # times the learning rate, over the root of the head's width
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # from Jordan et al., "Muon", 2024
 NEWTON_SCHULZ_STEPS = 4
-
-
-class UpdateRule(Protocol):
-    def step(self, weights: list[Tensor], rate: float) -> None: ...
+LEAST_BF16_VALUES = 60_000  # fewer are orthogonalised faster in fp32
 
 
 class _State(dict[Tensor, Tensor]):
@@ -39,23 +36,36 @@ class _State(dict[Tensor, Tensor]):
         return [self[each] for each in weights]
 
 
+class UpdateRule(ABC):
+    def __init__(self, recipe: Recipe, bf16: bool = False) -> None:
+        self._decay = recipe.weight_decay
+        self._bf16 = bf16
+        self.states = {
+            "mean": _State(),
+            "square": _State(),
+            "count": _State(lambda weight: weight.new_zeros(())),
+        }
+
+    @abstractmethod
+    def step(self, weights: list[Tensor], rate: Tensor) -> None: ...
+
+    def tensors(self) -> list[Tensor]:
+        return [each for state in self.states.values() for each in state.values()]
+
+
 def _gradients(weights: list[Tensor]) -> list[Tensor]:
     return [each.grad for each in weights]  # type: ignore[misc]
 
 
-class SGD:
+class SGD(UpdateRule):
     """With momentum and clipped gradients, as DARTS has it."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._decay = recipe.weight_decay
-        self._velocities = _State()
-
-    def step(self, weights: list[Tensor], rate: float) -> None:
+    def step(self, weights: list[Tensor], rate: Tensor) -> None:
         nn.utils.clip_grad_norm_(weights, GRADIENT_CLIP, foreach=True)
         sgd(
             weights,
             _gradients(weights),
-            [*self._velocities.of(weights)],
+            [*self.states["mean"].of(weights)],
             fused=True,
             weight_decay=self._decay,
             momentum=MOMENTUM,
@@ -66,15 +76,10 @@ class SGD:
         )
 
 
-class Muon:
+class Muon(UpdateRule):
     """Orthogonalised momentum for convolutions that mix channels, and AdamW for the rest."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._decay = recipe.weight_decay
-        self._means, self._squares = _State(), _State()
-        self._counts = _State(lambda weight: weight.new_zeros(()))
-
-    def step(self, weights: list[Tensor], rate: float) -> None:
+    def step(self, weights: list[Tensor], rate: Tensor) -> None:
         by_shape, by_rate = defaultdict(list), defaultdict(list)
         for each in weights:
             shape = each.shape
@@ -87,26 +92,28 @@ class Muon:
         for factor, group in by_rate.items():
             self._adamw(group, rate, factor)
 
-    def _muon(self, weights: list[Tensor], rate: float) -> None:
+    def _muon(self, weights: list[Tensor], rate: Tensor) -> None:
         """Weights of one shape are orthogonalised as one batch."""
-        gradients, means = _gradients(weights), self._means.of(weights)
+        gradients, means = _gradients(weights), self.states["mean"].of(weights)
         torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
         ahead = torch.stack(gradients).lerp_(torch.stack(means), MOMENTUM)
         matrices = ahead.flatten(2)
+        if self._bf16 and matrices.numel() >= LEAST_BF16_VALUES:
+            matrices = matrices.bfloat16()
         rows, columns = matrices.shape[1:]
         updates = _orthogonal(matrices.mT).mT if rows > columns else _orthogonal(matrices)
         torch._foreach_mul_(weights, 1 - rate * self._decay)
-        step = -rate * MUON_RATE * max(rows / columns, 1) ** 0.5
-        torch._foreach_add_(weights, updates.reshape(ahead.shape).unbind(), alpha=step)
+        size = rate * (MUON_RATE * max(rows / columns, 1) ** 0.5)
+        torch._foreach_sub_(weights, (updates.reshape(ahead.shape).float() * size).unbind())
 
-    def _adamw(self, weights: list[Tensor], rate: float, factor: float) -> None:
+    def _adamw(self, weights: list[Tensor], rate: Tensor, factor: float) -> None:
         adamw(
             weights,
             _gradients(weights),
-            self._means.of(weights),
-            self._squares.of(weights),
+            self.states["mean"].of(weights),
+            self.states["square"].of(weights),
             [],
-            self._counts.of(weights),
+            self.states["count"].of(weights),
             fused=True,
             amsgrad=False,
             beta1=MOMENTUM,
@@ -128,4 +135,4 @@ def _orthogonal(wide: Tensor) -> Tensor:
     return wide
 
 
-UPDATE_RULES: dict[str, Callable[[Recipe], UpdateRule]] = {"muon": Muon, "sgd": SGD}
+UPDATE_RULES: dict[str, type[UpdateRule]] = {"muon": Muon, "sgd": SGD}

@@ -11,7 +11,8 @@ from hesm.config import Recipe
 from hesm.nn import Network
 from hesm.training.feed import Feed
 
-BATCH_PIXELS = 256 * 32 * 32
+# A CPU is fastest while a batch fits its caches, a GPU with few launches.
+BATCH_PIXELS = {"cpu": 128 * 32 * 32, "cuda": 1024 * 32 * 32}
 RECALIBRATION_IMAGES = 512
 
 
@@ -22,7 +23,7 @@ class Assessment:
     seconds: float
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def assess(
     network: Network,
     feed: Feed,
@@ -53,13 +54,13 @@ def assess(
     return Assessment(score, loss, feed.device.clock() - started)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def recalibrate(network: Network, feed: Feed) -> None:
     """Replace the batch-norm statistics with this network's own, from fixed training images."""
     norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
     momenta = [norm.momentum for norm in norms]
     size = min(_batch_size(feed), RECALIBRATION_IMAGES)
-    batches = feed.training(Recipe(batch_size=size, shift=0.0), feed.device.generator(0))
+    batches = feed.training(Recipe(batch_size=size, shift=0.0), seed=0)
     network.train()
     for number in range(RECALIBRATION_IMAGES // size):
         for norm in norms:
@@ -72,4 +73,4 @@ def recalibrate(network: Network, feed: Feed) -> None:
 
 def _batch_size(feed: Feed) -> int:
     height, width, _ = feed.data.shape
-    return int(np.clip(BATCH_PIXELS // (height * width), 32, 512))
+    return int(np.clip(BATCH_PIXELS[feed.device.place.type] // (height * width), 32, 1024))

@@ -69,7 +69,7 @@ class DartsNetwork(Network):
         older = None
         layers = zip(self.cells, self.older_adapters, self.newer_adapters, strict=True)
         for index, (cell, adapt_older, adapt_newer) in enumerate(layers):
-            newer = output.relu()
+            newer = output.relu_()  # the auxiliary head, its other reader, starts with one too
             inputs = adapt_older(newer if older is None else older), adapt_newer(newer)
             older, output = newer, cell(inputs, drop_path)
             if index == self.auxiliary_after:

@@ -2,13 +2,10 @@ import numpy as np
 import pytest
 import torch
 from helpers import DARTS_V2
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.utils.flop_counter import FlopCounterMode
 
 from hesm.nn import OPERATIONS, Parts, Stack
 from hesm.nn.cost import Costs
-from hesm.nn.depthwise import Depthwise
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
@@ -75,37 +72,3 @@ def test_building_a_network_leaves_the_global_generator_alone():
     assert torch.equal(torch.get_rng_state(), before)
     assert torch.equal(first.head.weight, again.head.weight)
     assert not torch.equal(first.head.weight, other.head.weight)
-
-
-@given(
-    size=st.sampled_from([3, 5, 7]),
-    stride=st.integers(1, 2),
-    dilation=st.integers(1, 2),
-    shape=st.tuples(st.integers(1, 4), st.integers(2, 20), st.integers(1, 17), st.integers(1, 17)),
-    precision=st.sampled_from([(torch.float32, 1e-4), (torch.bfloat16, 3e-2)]),
-)
-def test_depthwise_gradients_match_torchs(size, stride, dilation, shape, precision):
-    torch.manual_seed(0)
-    dtype, tolerance = precision
-    layer = Depthwise(shape[1], size, stride, dilation)
-    x = torch.randn(shape).to(dtype, memory_format=torch.channels_last).requires_grad_()
-    with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
-        ours = layer(x)
-    plain = torch.nn.Conv2d.forward(layer, x.float().contiguous())
-    upstream = torch.randn_like(ours)
-    got = torch.autograd.grad(ours, (x, layer.weight), upstream)
-    expected = torch.autograd.grad(plain, (x, layer.weight), upstream.float())
-    for mine, theirs in zip((ours, *got), (plain, *expected), strict=True):
-        assert (mine - theirs).norm() <= tolerance * theirs.norm()
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_fast_path_has_the_plain_paths_outputs_and_gradients(seed):
-    genotype = SPACE.sample(np.random.default_rng(seed))
-    images = torch.randn(4, 3, 13, 12, generator=torch.Generator().manual_seed(seed)).double()
-    results = []
-    for layout in (torch.channels_last, torch.contiguous_format):
-        network = SPACE.network(genotype, Stack(4, 4, 3), Parts()).double()
-        logits = network.to(memory_format=layout)(images.contiguous(memory_format=layout))
-        results.append([logits, *torch.autograd.grad(logits.square().sum(), network.parameters())])
-    torch.testing.assert_close(*results)

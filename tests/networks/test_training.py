@@ -1,7 +1,9 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
-from helpers import DARTS_V2, colour_arrays
+from helpers import DARTS_V2, DEVICES, colour_arrays
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,14 +16,10 @@ from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
 CPU = Device.choose("cpu")
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -51,10 +49,17 @@ def test_divergence_is_an_error_not_a_score():
 def test_batches_are_full_and_an_epoch_shows_each_image_once():
     feed = Feed(load(find(colour_arrays(11))), CPU)
     assert len(feed.data.train) == 21
-    batches = feed.training(Recipe(batch_size=10, shift=0), CPU.generator(0))
+    batches = feed.training(Recipe(batch_size=10, shift=0), 0)
     images = torch.cat([next(batches)[0] for _ in range(3)])
     assert len(images) == 30
     assert len(images[:21].unique(dim=0)) == len(images.unique(dim=0)) == 21
+
+
+def test_batches_can_start_from_any_step():
+    feed, recipe = Feed(load(find(colour_arrays(11))), CPU), Recipe(batch_size=8, cutout=0.3)
+    unbroken = list(itertools.islice(feed.training(recipe, 5), 9))
+    for start in (1, 3, 7):
+        torch.testing.assert_close(next(feed.training(recipe, 5, start)), unbroken[start])
 
 
 def test_always_naming_the_large_class_scores_as_chance():
@@ -65,7 +70,7 @@ def test_always_naming_the_large_class_scores_as_chance():
     feed = Feed(load(find((colour_arrays(34)[0][:100], [0] * 95 + [1] * 5))), CPU)
     assert feed.data.metric == "balanced accuracy"
     assert assess(Constant(), feed, feed.data.validation).score == pytest.approx(0.5)
-    _, labels = next(feed.training(Recipe(batch_size=1000), CPU.generator(0)))
+    _, labels = next(feed.training(Recipe(batch_size=1000), 0))
     assert labels.float().mean().item() == pytest.approx(0.5, abs=0.06)
 
 
@@ -111,7 +116,7 @@ def stepped(step, shape):
 
 def test_the_update_rules_agree_with_torchs():
     def ours(rule):
-        return lambda weight: lambda: rule.step([weight], 0.1)
+        return lambda weight: lambda: rule.step([weight], torch.tensor(0.1))
 
     recipe = Recipe(weight_decay=0.01)
     theirs = stepped(lambda w: torch.optim.SGD([w], 0.1, 0.9, weight_decay=0.01).step, (5,))

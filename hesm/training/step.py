@@ -1,0 +1,78 @@
+"""One update of a network's weights."""
+
+from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from hesm.config import Recipe
+from hesm.nn import Network
+from hesm.training.augmentation import drop_paths
+from hesm.training.device import Device
+from hesm.training.optimizers import UPDATE_RULES
+
+FIRST_LOSS_SCALE = 2.0**10
+
+
+class Step:
+    """All that changes between steps lives in tensors, and none is read: a GPU can replay it."""
+
+    def __init__(self, device: Device, recipe: Recipe, pieces: int = 1) -> None:
+        """A batch goes through the network in `pieces`, which need less memory."""
+        self._device = device
+        self._recipe = recipe
+        self._pieces = pieces
+        self._network: Network | None = None
+        self._rate, self._drop_rate = torch.zeros(2, device=device.place)
+        self._scaler = torch.GradScaler(
+            device.place.type, FIRST_LOSS_SCALE, enabled=device.dtype == torch.float16
+        )
+        self.generator = device.generator(0)
+        self.rule = UPDATE_RULES[recipe.optimizer](recipe, device.precision == "bf16")
+        self.totals = torch.zeros(2, device=device.place, dtype=torch.float64)  # loss, accuracy
+
+    def schedule(self, progress: float, seed: int) -> None:
+        self._rate.fill_(self._recipe.rate(progress))
+        if self._recipe.drop_path:
+            self._drop_rate.fill_(self._recipe.drop_path * progress)
+            self.generator.manual_seed(seed)
+
+    def __call__(self, network: Network, images: Tensor, labels: Tensor) -> None:
+        if network is not self._network:
+            self._network, self._weights = network, list(network.parameters())
+        if not network.training:
+            network.train()
+        for piece in zip(*(x.tensor_split(self._pieces) for x in (images, labels)), strict=True):
+            with self._device.autocast():
+                figures = self._loss_and_accuracy(network, *piece) * (len(piece[1]) / len(labels))
+            self._scaler.scale(figures[0]).backward()
+            self.totals += figures.detach()
+        with torch.no_grad():
+            used: list[Tensor] = [each for each in self._weights if each.grad is not None]
+            if self._scaler.is_enabled():
+                self._unscale(used)
+            self.rule.step(used, self._rate)
+        for each in used:
+            each.grad = None
+
+    def _loss_and_accuracy(self, network: Network, images: Tensor, labels: Tensor) -> Tensor:
+        recipe = self._recipe
+        drop_path = partial(drop_paths, rate=self._drop_rate, generator=self.generator)
+        logits, auxiliary = network.training_logits(images, drop_path if recipe.drop_path else None)
+        loss = cross_entropy(logits.float(), labels, label_smoothing=recipe.label_smoothing)
+        if auxiliary is not None:
+            loss = loss + recipe.auxiliary_weight * cross_entropy(auxiliary.float(), labels)
+        return torch.stack([loss, (logits.argmax(dim=1) == labels).float().mean()])
+
+    def _unscale(self, weights: Sequence[Tensor]) -> None:
+        """What overflowed counts as zero: to skip the step, the host would have to look."""
+        holder: Any = SimpleNamespace(param_groups=[{"params": weights}])
+        self._scaler.unscale_(holder)
+        self._scaler.update()
+        for each in weights:
+            assert each.grad is not None
+            each.grad.nan_to_num_(0.0, 0.0, 0.0)
