@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from hesm.core import Architecture
-from hesm.nn.network import Network, Stack, TrainableSpace
+from hesm.nn.network import Network
 from hesm.nn.parts import Parts
+from hesm.trainable import Stack, TrainableSpace
 
 
 class Cost(NamedTuple):

@@ -1,31 +1,10 @@
-"""What a space must offer for its architectures to be trained."""
-
-from abc import abstractmethod
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import TypeVar
+"""A network, and the stems and heads around its cells."""
 
 from torch import Tensor, nn
 
-from hesm.core import SearchSpace
 from hesm.nn.cell import DropPath
 from hesm.nn.folding import Folding
 from hesm.nn.operations import convolution
-from hesm.nn.parts import Parts
-
-A = TypeVar("A", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Stack:
-    """Everything about a network that is not searched."""
-
-    cells: int
-    channels: int
-    classes: int
-    colours: int = 3
-    stem_stride: int = 1  # a power of two
-    auxiliary: bool = False
 
 
 class Network(nn.Module):
@@ -36,14 +15,6 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         """The logits, and those of the auxiliary head if there is one."""
         return self(images), None
-
-
-class TrainableSpace(SearchSpace[A]):
-    supernet = "single-path"
-
-    @abstractmethod
-    def network(self, architecture: A, stack: Stack, parts: Parts) -> Network:
-        """Build a network, taking every module that has weights from `parts`."""
 
 
 def stem(colours: int, channels: int, stride: int) -> nn.Module:

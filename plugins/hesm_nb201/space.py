@@ -3,11 +3,16 @@
 import re
 from collections.abc import Hashable
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hesm.core import Array, CategoricalSpace, InputError, Picks, unknown
 from hesm.graphs import Edge, Graph, Structure
+from hesm.trainable import Stack, TrainableSpace
+
+if TYPE_CHECKING:
+    from hesm.nn import Network, Parts
 
 OPERATIONS = ("none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3")
 POSITIONS = [(node, source) for node in (1, 2, 3) for source in range(node)]
@@ -16,7 +21,7 @@ PATTERN = re.compile(re.escape(TEMPLATE).replace(r"\{\}", r"(\w+)"))
 STRUCTURE = Structure(OPERATIONS)
 
 
-class Nb201Space(CategoricalSpace):
+class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
     """15,625 cells. An architecture is the index of each edge's operation."""
 
     sizes = (len(OPERATIONS),) * len(POSITIONS)
@@ -39,6 +44,11 @@ class Nb201Space(CategoricalSpace):
 
     def format(self, architecture: Picks) -> str:
         return TEMPLATE.format(*(OPERATIONS[pick] for pick in architecture))
+
+    def network(self, architecture: Picks, stack: Stack, parts: "Parts") -> "Network":
+        from hesm_nb201.network import Nb201Network  # tables need no torch
+
+        return Nb201Network(graph(architecture), stack, parts)
 
 
 def graph(architecture: Picks) -> Graph:
