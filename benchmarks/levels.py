@@ -104,6 +104,7 @@ LEVELS = {
     "scratch, 300 steps": from_scratch(300),
     "scratch, 100 steps, 32 px": from_scratch(100, stride=1),
     "scratch, 100 steps, 9 cells": from_scratch(100, cells=9),
+    "scratch, 100 steps, 9 cells, 8 px by stride": from_scratch(100, cells=9, stride=4),
     "inherited, 100 steps": inherited(100),
     "inherited, 100 steps, write-back": inherited(100, write_back=1.0),
     "scratch, 100 steps": from_scratch(100),
@@ -143,22 +144,23 @@ def tau(scores, truth):
 @click.argument("source")
 @click.option("--cells", "count", default=36, help="Of each kind.")
 @click.option("--output", type=Path, help="A JSON file for all the scores.")
-def main(source, count, output):
+@click.option("--level", "names", multiple=True, default=list(LEVELS))
+def main(source, count, output, names):
     truth, rng = load_table("cifar10").truth, np.random.default_rng(0)
     ranked = sorted(truth, key=truth.get, reverse=True)
     picks = [rng.choice(len(ranked) // share, count, replace=False) for share in (1, 10)]
     cells = [ranked[at] for pair in zip(*picks, strict=True) for at in pair]  # taking turns
     answers = [truth[cell] for cell in cells]
     task_of(source), task_of(source, side=16)
-    results = Parallel(-1)(delayed(run_level)(name, source, cells) for name in LEVELS)
+    results = Parallel(-1)(delayed(run_level)(name, source, cells) for name in names)
     if output:
-        levels = dict(zip(LEVELS, results, strict=True))
+        levels = dict(zip(names, results, strict=True))
         output.write_text(json.dumps({"cells": cells, "truth": answers, "levels": levels}))
-    print(f"{'':50} {'τ, all':>12} {'τ, top tenth':>12} {'seconds':>8} {'once':>5}")
-    for name, result in zip(LEVELS, results, strict=True):
+    print(f"{'':60} {'τ, all':>12} {'τ, top tenth':>12} {'seconds':>8} {'once':>5}")
+    for name, result in zip(names, results, strict=True):
         for key, scores in result["scores"].items():
             taus = (tau(scores[kind::2], answers[kind::2]) for kind in (0, 1))
-            print(f"{name + ': ' + key:50}", *taus, end=" ")
+            print(f"{name + ': ' + key:60}", *taus, end=" ")
             print(f"{result['seconds']:8.2f} {result['preparation']:5.0f}")
 
 

@@ -14,9 +14,8 @@ from common import verdict
 from hesm.api.components import Components
 from hesm.config import combine
 from hesm.core import derive_rng
-from hesm.core.journal import Journal
-from hesm.core.loop import Search
-from hesm.core.measuring import InProcess, Measurer
+from hesm.core.loop import search
+from hesm.core.measuring import Measurer
 from hesm.core.records import Budget, Outcome
 
 TARGETS = {100: 0.05, 2000: 0.5}
@@ -33,7 +32,7 @@ class Smooth(Measurer):
     def spares(self, space, rng):
         return (space.sample(rng) for _ in itertools.count())
 
-    def measure(self, trial, weights):
+    def measure(self, trial, brief):
         self.times.append(time.perf_counter())
         code = self.space.encode(trial.architecture)
         effects = derive_rng(0, "effects").normal(size=(2, len(code))) @ code
@@ -44,7 +43,7 @@ def seconds_each(space, options, surrogate, count):
     config = combine({"surrogate": surrogate, "evaluator.initial": count})
     method = Components(config, {}).method(space, **options)
     measurer = Smooth(method.space)
-    Search(method, measurer, InProcess(measurer), Journal(None), Budget(None, TIMED + 1), 0).run()
+    search(method, measurer, Budget(None, TIMED + 1), seed=0)
     gaps = [later - earlier for earlier, later in itertools.pairwise(measurer.times[-TIMED - 1 :])]
     return statistics.fmean(gaps), statistics.stdev(gaps)
 

@@ -18,8 +18,8 @@ import hpo_benchmarks
 import numpy as np
 from common import verdict
 
-from hesm.api.benchmarking import in_parallel
 from hesm.api.components import Components
+from hesm.bench.parallel import in_parallel
 from hesm.bench.regret import Curve, Trace, trace
 from hesm.bench.report import Report
 from hesm.config import combine

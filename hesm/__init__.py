@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hesm.api.benchmarking import benchmark
     from hesm.api.models import export, inspect, predict
+    from hesm.api.resuming import resume
     from hesm.api.retraining import train
     from hesm.api.searching import search
     from hesm.core import (
@@ -39,6 +40,7 @@ __all__ = [
     "hookimpl",
     "inspect",
     "predict",
+    "resume",
     "search",
     "train",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "export": "api.models",
     "inspect": "api.models",
     "predict": "api.models",
+    "resume": "api.resuming",
     "search": "api.searching",
     "train": "api.retraining",
 }

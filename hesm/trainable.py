@@ -32,6 +32,7 @@ class Stack:
 
 class TrainableSpace(SearchSpace[A]):
     supernet = "single-path"
+    step_cost = 1.0  # of its networks beside DARTS's of equal cells and channels; it sizes a run
 
     @abstractmethod
     def network(self, architecture: A, stack: Stack, parts: Parts) -> Network:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from hesm.cli import main
+from hesm.core.journal import Journal
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
 QUICK_OPTIONS = {
@@ -18,6 +20,7 @@ QUICK_OPTIONS = {
     "training.batch_size": 8,
     "plan.supernet_epochs": 1,
     "plan.candidate_epochs": 0.5,
+    "plan.semifinalist_epochs": 0,
     "plan.finalists": 2,
     "plan.finalist_epochs": 1,
     "plan.winner_epochs": 1,
@@ -67,3 +70,25 @@ def cli_json(*arguments):
 def trial_rows(folder, without=("seconds",)):
     with Path(folder, "trials.csv").open(encoding="utf-8", newline="") as file:
         return [{k: v for k, v in row.items() if k not in without} for row in csv.DictReader(file)]
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def stopped(is_last):
+    """End a run as a kill would: nothing is journalled after the first event that `is_last`."""
+    write, dead = Journal.write, []
+
+    def mortal(*arguments, **fields):
+        if not dead:
+            event = write(*arguments, **fields)
+            if not is_last(event):
+                return event
+            dead.append(event)
+        raise Killed
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Journal, "write", mortal)
+        yield

@@ -2,20 +2,18 @@
 
 import itertools
 import json
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
-
-from joblib import Parallel, delayed, effective_n_jobs
 
 from hesm.api.components import Components, is_name
 from hesm.api.folder import NewFolder, PathLike
 from hesm.api.table_search import table_measurer
+from hesm.bench.parallel import in_parallel
 from hesm.bench.ranking import Ranking, taus
 from hesm.bench.regret import Curve, Trace, trace
 from hesm.bench.report import Report
+from hesm.bench.tracking import track
 from hesm.config import Config, combine
 from hesm.config.layers import preset_layer
 from hesm.config.presets import SEARCH_PRESETS
@@ -25,12 +23,9 @@ from hesm.core.records import Budget
 from hesm.core.registry import installed
 from hesm.tables.sheets import open_table
 from hesm.tables.table import Table
-from hesm.tracking.metrics import Point
-from hesm.tracking.mlflow_run import MlflowRun
 from hesm.tracking.terminal import Terminal
 
 REPORT_FILE, FIGURE_FILE = "bench.json", "bench.png"
-MOST_SEEDS_IN_A_JOB = 10
 VARIED = ("surrogate", "evaluator", "optimizer")
 
 
@@ -117,29 +112,9 @@ def benchmark(
         report = Report(numbers, metrics, curves, rankings, str(folder))
         (folder / REPORT_FILE).write_text(json.dumps(asdict(report), indent=2) + "\n")
         report.draw(folder / FIGURE_FILE)
-        if tracking and (problem := _track(report, documents)):
+        if tracking and (problem := track(report, documents, folder / FIGURE_FILE)):
             terminal({"event": "note", "text": problem})
     return report
-
-
-def in_parallel(
-    work: Sequence[Callable[[Sequence[int]], list[Any]]],
-    seeds: Sequence[int],
-    workers: int | None,
-    terminal: Terminal,
-) -> list[list[Any]]:
-    """For each function, its results for all the seeds, in order."""
-    workers = effective_n_jobs(workers or -1)
-    step = min(-(-len(seeds) // workers), MOST_SEEDS_IN_A_JOB)
-    jobs = [
-        (at, seeds[x : x + step]) for at in range(len(work)) for x in range(0, len(seeds), step)
-    ]
-    answers = Parallel(workers, return_as="generator")(delayed(work[at])(some) for at, some in jobs)
-    results: dict[int, list[Any]] = defaultdict(list)
-    for done, ((at, _), answer) in enumerate(zip(jobs, answers, strict=True), start=1):
-        results[at] += answer
-        terminal({"event": "count", "activity": "Benchmarking", "done": done, "total": len(jobs)})
-    return list(results.values())
 
 
 def _listed(given: Any) -> list[Any]:
@@ -180,29 +155,3 @@ def _labels(preset: str | None, sections: Mapping[str, Any]) -> tuple[str, str |
     suffix = " (paper)" if preset == "paper" else ""
     method = " ".join(filter(None, (surrogate, evaluator, optimizer)))
     return method + suffix, surrogate and surrogate + suffix
-
-
-def _track(report: Report, documents: Mapping[tuple[str, str], dict[str, Any]]) -> str | None:
-    """One MLflow run for each curve and ranking. Returns what went wrong, if anything."""
-    runs: list[tuple[str, dict[str, Any], dict[str, list[float]], Sequence[int]]] = []
-    for curve in report.curves:
-        series = {"regret": curve.regret, "regret_margin": curve.margin, "seconds": curve.seconds}
-        steps: Sequence[int] = range(1, len(curve.regret) + 1)
-        runs.append((curve.method, documents[curve.table, curve.method], series, steps))
-    for each in report.rankings:
-        document = {"table": each.table, "surrogate": each.surrogate}
-        series = {"tau": each.tau, "tau_margin": each.margin}
-        runs.append((f"{each.surrogate} ranking", document, series, each.sizes))
-    for label, document, series, steps in runs:
-        run = MlflowRun(f"bench {Path(document['table']).name} {label}")
-        run({"event": "start", "config": document, "metric": report.metrics[document["table"]]})
-        points = [
-            Point(f"bench/{name}", *x)
-            for name in series
-            for x in zip(series[name], steps, strict=True)
-        ]
-        run.log(points, [Path(report.folder, FIGURE_FILE)])
-        run({"event": "end", "status": "finished"})
-        if run.problem:
-            return run.problem
-    return None

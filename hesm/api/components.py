@@ -50,10 +50,12 @@ class Components:
         self._config = config
         self._objects = objects
         self.sections: dict[str, dict[str, Any]] = {}
+        self.unnamed: list[str] = []  # the kinds that a config file cannot build again
 
     def build(self, kind: str, default: str | None = None, **fixed: Any) -> Any:
         if kind in self._objects:
             component, name = _adopt(kind, self._objects[kind])
+            self.unnamed += [kind] * (name not in installed().names(kind))
         else:
             component = self._config.build(kind, default, **fixed)
             name, _ = self._config.choice(kind, default)

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hesm.api.folder import PathLike
-from hesm.api.run import JOURNAL_FILE
 from hesm.config import Config
 from hesm.config.recipe import SGD_DEFAULTS, Recipe
 from hesm.core import Architecture, InputError
-from hesm.core.journal import read_journal, select
+from hesm.core.journal import select
 from hesm.core.text import read_text
-from hesm.tracking.result import FORMAT
+from hesm.tracking.stored import StoredRun
 
 if TYPE_CHECKING:
     from hesm.nn import TrainableSpace
@@ -46,22 +45,14 @@ class Origin:
 
     @classmethod
     def _from_run(cls, folder: Path, trial: int | None) -> Origin:
-        try:
-            events = read_journal(folder / JOURNAL_FILE)
-            start = events[0]
-        except (OSError, ValueError, IndexError):
-            raise InputError(
-                f"{folder} is not a run folder: it has no readable {JOURNAL_FILE}."
-            ) from None
-        if start["format"] > FORMAT:
-            raise InputError(f"{folder} was written by a newer hesm. Upgrade to open it.")
-        measurements = select(events, "measurement")
-        trial = events[-1].get("winner") if trial is None else trial
+        stored = StoredRun.open(folder)
+        measurements = select(stored.events, "measurement")
+        trial = stored.winner if trial is None else trial
         if trial is None:
             raise InputError(f"The run in {folder} has not finished. Name a trial with --trial.")
         if not 0 <= trial < len(measurements):
             raise InputError(f"{folder} has the trials 0 to {len(measurements) - 1}, not {trial}.")
-        return cls(measurements[trial]["architecture"], start["config"], start.get("data", {}))
+        return cls(measurements[trial]["architecture"], stored.config, stored.start.get("data", {}))
 
     @property
     def digest(self) -> str | None:

@@ -53,7 +53,7 @@ def train(
     )
     if combined.plan.winner_epochs == 0:
         raise InputError("Training needs more than 0 epochs.")
-    with run.terminal:
+    with run:
         from hesm.api.image_training import train_on_images  # bad input need not wait for torch
 
         return train_on_images(run, combined, origin, None if is_name(data) else data)

@@ -8,7 +8,7 @@ from hesm.api.components import Components, is_name
 from hesm.api.folder import PathLike
 from hesm.api.run import Run
 from hesm.api.table_search import search_objective, search_table
-from hesm.config import combine
+from hesm.config import Config, combine
 from hesm.config.layers import file_layer, preset_layer
 from hesm.config.presets import SEARCH_PRESETS
 from hesm.core import Evaluator, InputError, Optimizer, Surrogate
@@ -40,6 +40,9 @@ def search(
     max_latency: str | float | None = None,
     seed: int | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    trial_timeout: str | float | None = None,
     out: PathLike | None = None,
     tracking: bool = True,
     progress: bool = True,
@@ -73,19 +76,25 @@ def search(
         {"trials": trials, "generations": generations, "time": time, "seed": seed},
         {"max_params": max_params, "max_flops": max_flops, "max_latency": max_latency},
         {"table": table, "score": score, "columns": columns, "minimize": minimize},
-        {"device": device},
+        {"device": device, "workers": workers, "ray": ray, "trial_timeout": trial_timeout},
         options or {},
     )
-    components = Components(combined, objects)
     has_objective = choices is not None or objective is not None
     if bool(combined.settings.table) + has_objective + (data is not None) > 1:
         raise InputError("Give only one source of scores: data, a table, or an objective.")
-    with run.terminal:
-        if has_objective:
-            return search_objective(run, combined, components, choices, objective)
-        if combined.settings.table:
-            return search_table(run, combined, components)
+    with run:
+        own = {"choices": choices, "objective": objective} if has_objective else {}
+        return start_search(run, combined, objects | own)
 
-        from hesm.api.image_search import search_images  # only this one needs torch
 
-        return search_images(run, combined, components, objects.get("data"))
+def start_search(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
+    """`objects` are the arguments that a config file cannot hold."""
+    components = Components(config, objects)
+    if "objective" in objects:
+        return search_objective(run, config, components, objects["choices"], objects["objective"])
+    if config.settings.table:
+        return search_table(run, config, components)
+
+    from hesm.api.image_search import search_images  # only this one needs torch
+
+    return search_images(run, config, components, objects.get("data"))

@@ -1,23 +1,26 @@
 """Assembles and runs a search on a table or on the user's objective."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from hesm.api.components import Components
 from hesm.api.run import Run
 from hesm.config import Config, Settings
-from hesm.core import InputError, Measurement
-from hesm.core.loop import Method, Search
-from hesm.core.measuring import InProcess, Measurer
-from hesm.core.records import Budget
+from hesm.core import InputError
+from hesm.core.loop import Method, search
+from hesm.core.measuring import Measurer
+from hesm.data.cache import digest
 from hesm.tables import Table
 from hesm.tables.objective import Menu, ObjectiveMeasurer
 from hesm.tables.sheets import CHOICES, open_table
 from hesm.tables.table import TableMeasurer
 from hesm.tracking.result import Result
+from hesm.workers import open_site
 
 DEFAULT_TRIALS = 50
 IMAGE_SETTINGS = ("data", "max_flops", "max_latency")
+IMAGE_ONLY = {"data", "split_seed", "device", "checkpoint_interval"}
 
 
 def table_measurer(table: Table, settings: Settings) -> TableMeasurer:
@@ -28,7 +31,7 @@ def table_measurer(table: Table, settings: Settings) -> TableMeasurer:
 def search_table(run: Run, config: Config, components: Components) -> Result:
     table = open_table(config)
     method = components.method(table.space, **table.space_options)
-    result, winner = _search(
+    return _search(
         run,
         config.settings.model_copy(update={"table": table.name}),
         components,
@@ -38,16 +41,16 @@ def search_table(run: Run, config: Config, components: Components) -> Result:
         source=f"Table: {table.name}, with {len(table.records):,} architectures",
         simulated=table.first.seconds > 0,
         notes=list(table.notes),
+        digest=digest(repr((table.space_options, sorted(table.truth.items())))),
+        objects=components.unnamed,
     )
-    if table.space != CHOICES:
-        return result
-    return _with_mapping(result, Menu(table.space_options["values"]), winner)
 
 
 def search_objective(
     run: Run, config: Config, components: Components, choices: Any, objective: Any
 ) -> Result:
     menu = Menu(choices)
+    choices = menu.values  # the user's may be iterators
     if not callable(objective):
         raise InputError("Choices need an objective: a function from a mapping to a score.")
     if config.choice("space", CHOICES)[0] != CHOICES:
@@ -56,8 +59,9 @@ def search_objective(
     method = components.method(CHOICES, values=menu.labels)
     space: Any = method.space
     measurer = ObjectiveMeasurer(objective, menu, space, config.settings.minimize)
-    result, winner = _search(run, config.settings, components, method, measurer, metric="score")
-    return _with_mapping(result, menu, winner)
+    objects = ["objective", *["choices"] * menu.has_objects, *components.unnamed]
+    facts = {"metric": "score", "digest": digest(repr(menu.labels)), "objects": objects}
+    return _search(run, config.settings, components, method, measurer, choices, **facts)
 
 
 def _search(
@@ -66,18 +70,25 @@ def _search(
     components: Components,
     method: Method,
     measurer: Measurer,
+    choices: Any = None,
     **facts: Any,
-) -> tuple[Result, Measurement]:
+) -> Result:
     settings = settings.bounded(DEFAULT_TRIALS)
-    document = settings.model_dump(exclude={"data", "split_seed", "device"}) | components.sections
-    budget = Budget(settings.trials, settings.generations, run.deadline(settings.time, False))
-    with run.recording(components.label(settings.seed), document, levels=["search"], **facts):
-        search = Search(method, measurer, InProcess(measurer), run.journal, budget, settings.seed)
-        winner = search.run()
-    return run.finish(winner.trial), winner
-
-
-def _with_mapping(result: Result, menu: Menu, winner: Measurement) -> Result:
-    return replace(
-        result, best=replace(result.best, architecture=menu.mapping(winner.architecture))
+    document = settings.model_dump(exclude=IMAGE_ONLY) | components.sections
+    budget, name = (
+        settings.budget(run.seconds(settings.time, False)),
+        components.label(settings.seed),
     )
+    with open_site(settings.ray, settings.workers) as site, site.executor(measurer) as executor:
+        document["workers"] = executor.workers
+        with run.recording(name, document, levels=["search"], **facts):
+            winner = search(method, measurer, budget, settings.seed, run.journal, executor)
+    return with_mapping(run.finish(winner.trial), document, choices)
+
+
+def with_mapping(result: Result, config: Mapping[str, Any], choices: Any) -> Result:
+    """In a space of choices, the winner is a mapping, of the user's own objects if we have them."""
+    if config["space"]["name"] != CHOICES:
+        return result
+    mapping = Menu(choices or config["space"]["values"]).read(result.best.text)
+    return replace(result, best=replace(result.best, architecture=mapping))

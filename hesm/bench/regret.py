@@ -9,8 +9,7 @@ from scipy import stats
 
 from hesm.core import Architecture, Array
 from hesm.core.journal import Journal, select
-from hesm.core.loop import Method, Search
-from hesm.core.measuring import InProcess
+from hesm.core.loop import Method, search
 from hesm.core.records import Budget
 from hesm.tables.table import TableMeasurer
 
@@ -38,7 +37,7 @@ class Trace(NamedTuple):
 
 def trace(method: Method, measurer: TableMeasurer, budget: Budget, seed: int) -> Trace:
     journal = Journal(None)
-    Search(method, measurer, InProcess(measurer), journal, budget, seed).run()
+    search(method, measurer, budget, seed, journal)
     seen = (
         (method.space.parse(each["architecture"]), each["score"], each["train_seconds"])
         for each in select(journal.events, "measurement")

@@ -1,10 +1,11 @@
 """The `hesm` command."""
 
+import signal
 from typing import Any
 
 import click
 
-from hesm.cli import bench, export, inspect, plugins, predict, run, train
+from hesm.cli import bench, export, inspect, plugins, predict, resume, run, train
 from hesm.core import InputError, SearchError
 from hesm.tracking.wording import printable
 
@@ -13,19 +14,27 @@ class Commands(click.Group):
     """Turns errors into one message and the documented exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A cluster's notice of pre-emption ends a run as Ctrl-C does.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (InputError, SearchError, FloatingPointError) as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
+        except KeyboardInterrupt as stop:
+            click.echo(
+                printable(" ".join(["Interrupted.", *getattr(stop, "__notes__", [])])), err=True
+            )
             ctx.exit(130)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
 
 
 @click.group(
     cls=Commands,
-    commands=[each.command for each in (run, train, inspect, predict, export, bench, plugins)],
+    commands=[
+        each.command for each in (run, resume, train, inspect, predict, export, bench, plugins)
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hesm")

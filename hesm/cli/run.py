@@ -24,7 +24,7 @@ component_flags = together(
 @setting_flags("data", "trials", "generations", "time", "max_params", "max_flops", "max_latency")
 @setting_flags("table", "score", "columns", "minimize")
 @component_flags
-@setting_flags("seed", "device")
+@setting_flags("seed", "device", "workers", "ray", "trial_timeout")
 @run_flags
 def command(as_json: bool, **arguments: Any) -> None:
     """Search for an architecture and train the winner.

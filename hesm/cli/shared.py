@@ -16,6 +16,8 @@ METAVARS = {
     "data": "SOURCE",
     "time": "TIME",
     "max_latency": "TIME",
+    "trial_timeout": "TIME",
+    "ray": "ADDRESS",
     "device": "NAME",
     "table": "TABLE",
     "score": "COLUMN",

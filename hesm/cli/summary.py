@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import shlex
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hesm.tracking.trust import doubts
 from hesm.tracking.wording import duration, score_text
 
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ def summary(result: Result) -> str:
             best.score, result.metric
         )
     }
+    if trust := result.trust:
+        rows[next(iter(rows))] += f" ± {trust.margin:.2%} (95% interval)"
     if result.test_score is not None:
         rows[f"Test {result.metric}"] = score_text(result.test_score, result.metric)
     sizes = [
@@ -56,6 +60,7 @@ def summary(result: Result) -> str:
             best.text,
             "",
             *(f"{name:<{width}}{value}" for name, value in rows.items()),
+            *(["", *textwrap.wrap(" ".join(doubts(trust)), 80)] if trust and doubts(trust) else []),
             "",
             "Next:",
             *(f"  {step}" for step in steps),

@@ -21,6 +21,7 @@ SEARCH_PRESETS: dict[str, dict[str, Any]] = {
     },
     "paper": {
         "generations": 20,
+        "workers": 1,
         "supernet": {"name": "single-path", "sampling": "learned", "write_back": 1.0},
         "surrogate": {"name": "rf", "trees": 100, "split_share": 0.1, "structural": False},
         "evaluator": {
@@ -45,6 +46,7 @@ SEARCH_PRESETS: dict[str, dict[str, Any]] = {
         "plan": {
             "supernet_epochs": 50,
             "candidate_epochs": 30,
+            "semifinalist_epochs": 0,
             "patience": 3,
             "finalists": 3,
             "finalist_epochs": 30,

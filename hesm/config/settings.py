@@ -7,6 +7,7 @@ from pydantic import Field
 
 from hesm.config.units import Count, Names, Seconds
 from hesm.core import InputError, Options
+from hesm.core.records import Budget
 
 
 class Settings(Options):
@@ -34,6 +35,17 @@ class Settings(Options):
     seed: int = Field(0, description="Seed of every random draw but the split's.")
     split_seed: int = Field(0, description="Seed that draws the validation and test images.")
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="Processes that measure side by side."
+    )
+    ray: str | None = Field(None, description="A Ray cluster to measure on: HOST:PORT, or auto.")
+    trial_timeout: Seconds | None = Field(
+        None, description="A candidate fails after this long; unset, after 50 times the longest."
+    )
+    checkpoint_interval: Seconds = Field(30.0, description="How often a long training is saved.")
+
+    def budget(self, seconds: float | None) -> Budget:
+        return Budget(self.trials, self.generations, seconds, self.trial_timeout)
 
     def bounded(self, trials: int) -> Self:
         """With a budget of `trials`, if there is no budget at all."""
@@ -57,6 +69,12 @@ class NetworkOptions(Options):
     stem_stride: Literal[1, 2, 4, 8, 16, 32, 64] | None = Field(
         None, description="By how much the stem shrinks images before the first cell."
     )
+    search_channels: int | None = Field(
+        None, ge=2, le=2048, description="`channels` for candidates and semifinalists."
+    )
+    search_stem_stride: Literal[1, 2, 4, 8, 16, 32, 64, 128] | None = Field(
+        None, description="`stem_stride` for candidates and semifinalists."
+    )
 
 
 class PlanOptions(Options):
@@ -65,7 +83,10 @@ class PlanOptions(Options):
     supernet_epochs: float | None = Field(
         None, ge=0, description="Pre-training of the supernet. With 0, candidates start fresh."
     )
-    candidate_epochs: float | None = Field(None, ge=0, description="Fine-tuning of a candidate.")
+    candidate_epochs: float | None = Field(None, ge=0, description="Training of each candidate.")
+    semifinalist_epochs: float | None = Field(
+        None, ge=0, description="Longer training, which the best candidates earn."
+    )
     patience: int | None = Field(
         None, ge=1, description="Stop a candidate after this many epochs without a better score."
     )

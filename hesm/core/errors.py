@@ -1,6 +1,7 @@
 """The errors that hesm raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,21 @@ class InputError(ValueError):
 
 class SearchError(RuntimeError):
     """The input was accepted, but no result can come of it."""
+
+
+class StorageError(SearchError):
+    """The run's folder cannot be written. It stops the run, and is no trial's fault."""
+
+
+@contextmanager
+def storing(path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {error.filename or path}: {error.strerror}. Once that is mended, "
+            "`hesm resume` goes on from here."
+        ) from error
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:

@@ -1,19 +1,22 @@
 """What a search knows so far."""
 
 import math
+from collections import deque
 from collections.abc import Hashable
 from typing import Any
 
 from hesm.core.interfaces import SearchSpace
-from hesm.core.records import Architecture, Budget, Measurement
+from hesm.core.records import Architecture, Budget, Measurement, Trial
 
 
 class History:
     """The loop writes this; evaluators read it."""
 
-    def __init__(self, space: SearchSpace[Any], budget: Budget) -> None:
+    def __init__(self, space: SearchSpace[Any], budget: Budget, levels: int = 1) -> None:
         self.space = space
         self.budget = budget
+        self.levels = levels  # that an evaluator may request; each takes more effort than the last
+        self.pending: deque[Trial] = deque()  # in flight
         self.generation = 0  # the initial population
         self.measurements: list[Measurement] = []
         self._levels_tried: dict[Hashable, set[int]] = {}
@@ -42,3 +45,9 @@ class History:
         """The successful measurements at the highest level that has any, best first."""
         top = max((each.level for each in self.measurements if each.ok), default=0)
         return sorted(self.scored(top), key=lambda each: each.merit, reverse=True)
+
+    def ranking(self, below: int) -> list[Measurement]:
+        """Each architecture's highest success under a level: by level, then by score."""
+        done = (each for each in self.measurements if each.ok and each.level < below)
+        highest = {each.architecture: each for each in sorted(done, key=lambda each: each.level)}
+        return sorted(highest.values(), key=lambda each: each.merit, reverse=True)

@@ -58,6 +58,8 @@ class SearchSpace(Component, ABC, Generic[A]):
 class WeightSharingModel(Component, ABC):
     """Holds weights from which every architecture of a space can start."""
 
+    takes_back = True  # if not, trained weights are neither handed to `write_back` nor stored
+
     @abstractmethod
     def pretrain(self, task: Any, effort: Any, seed: int) -> None:
         """Train the shared weights, given a `hesm.training.Task` and `Effort`."""

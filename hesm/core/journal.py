@@ -4,35 +4,53 @@ import json
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+from hesm.core.errors import storing
 
 Event: TypeAlias = dict[str, Any]
 Listener: TypeAlias = Callable[[Event], None]
+T = TypeVar("T")
 
 
 class Journal:
     """Writes one JSON line for each event, then passes the event to the listeners."""
 
     def __init__(
-        self, path: Path | None, listeners: Iterable[Listener] = (), started: float | None = None
+        self,
+        path: Path | None,
+        listeners: Iterable[Listener] = (),
+        started: float | None = None,
+        past: Iterable[Event] = (),
     ) -> None:
-        self.events: list[Event] = []
+        """`past` is what the file already holds."""
+        self.events = list(past)
         self._path = path
         self._listeners = list(listeners)
         self._started = started or time.monotonic()
+        self._choices = {each["key"]: each["value"] for each in select(self.events, "choice")}
 
     @property
     def elapsed(self) -> float:
+        """The run's seconds, without those during which it was stopped."""
         return time.monotonic() - self._started
 
-    def write(self, kind: str, /, **fields: Any) -> None:
+    def write(self, kind: str, /, **fields: Any) -> Event:
         event = {"event": kind, "elapsed": round(self.elapsed, 3), **fields}
-        self.events.append(event)
-        if self._path:
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps(event, allow_nan=False) + "\n")
-        for listener in self._listeners:
-            listener(event)
+        with storing(self._path):
+            if self._path:
+                with self._path.open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(event, allow_nan=False) + "\n")
+            self.events.append(event)
+            for listener in self._listeners:
+                listener(event)
+        return event
+
+    def recall(self, key: str, choose: Callable[[], T]) -> T:
+        """A choice that rests on a clock: made once, and the same when the run is resumed."""
+        if key not in self._choices:
+            self._choices[key] = self.write("choice", key=key, value=choose())["value"]
+        return self._choices[key]
 
 
 def read_journal(path: Path) -> list[Event]:

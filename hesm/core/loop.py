@@ -1,17 +1,20 @@
 """The one search loop: prepare, evolve generations, then let the finalists meet."""
 
-import time
+import copy
+import math
 from collections import deque
 from collections.abc import Hashable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from hesm.core.errors import SearchError
 from hesm.core.history import History
 from hesm.core.interfaces import Evaluator, Optimizer, SearchSpace, Surrogate
-from hesm.core.journal import Journal
-from hesm.core.measuring import Executor, Measurer
+from hesm.core.journal import Journal, select
+from hesm.core.measuring import Executor, InProcess, Measurer
+from hesm.core.pacing import Pacer
 from hesm.core.predictor import Predictor
 from hesm.core.records import (
     Architecture,
@@ -24,6 +27,7 @@ from hesm.core.records import (
     Score,
     Trial,
 )
+from hesm.core.replay import Script, Strayed
 from hesm.core.seeds import derive_rng, derive_seed
 
 OPTIMIZER_ROUNDS = 3  # of asking for new candidates, before spares fill the gap
@@ -41,6 +45,24 @@ class Method:
     surrogate: Surrogate
 
 
+def search(
+    method: Method,
+    measurer: Measurer,
+    budget: Budget,
+    seed: int,
+    journal: Journal | None = None,
+    executor: Executor | None = None,
+) -> Measurement:
+    """Search, going on from whatever the journal holds, and return the winner's measurement."""
+    journal, executor = journal or Journal(None), executor or InProcess(measurer)
+    if Script(journal).upcoming:
+        try:
+            return Search(copy.deepcopy(method), measurer, executor, journal, budget, seed).run()
+        except Strayed:
+            journal.write("rebase", reason="The search could not be replayed exactly.")
+    return Search(method, measurer, executor, journal, budget, seed).run()
+
+
 class Search:
     def __init__(
         self,
@@ -54,66 +76,67 @@ class Search:
         self._method = method
         self._measurer = measurer
         self._executor = executor
-        self._journal = journal
         self._budget = budget
         self._seed = seed
-        self._history = History(method.space, budget)
+        self._script = Script(journal)
+        stages = [each for each in (measurer.preparation, *measurer.levels) if each]
+        self._pacer = Pacer(journal, self._script, budget, stages)
+        self._searched = [level for level in measurer.levels if not level.finalists]
+        self._history = History(method.space, budget, len(self._searched))
         self._predictor = Predictor(method.surrogate, method.space, seed)
-        self._in_flight: deque[tuple[Trial, Future[Outcome]]] = deque()
+        self._futures: deque[Future[Outcome]] = deque()  # of the history's pending trials
         self._closed: set[Hashable] = set()  # tried or rejected
         self._rejections_in_a_row = 0
-        self._last_trial_seconds = 0.0
-        self._share_done = 0.0
 
     def run(self) -> Measurement:
-        """Search, and return the winner's measurement."""
-        levels = self._measurer.levels
         if preparation := self._measurer.preparation:
-            allowance = self._begin(preparation.name, preparation.share, count=1)
-            self._measurer.prepare(derive_seed(self._seed, "preparation"), allowance)
-        self._evolve(self._begin("search", sum(x.share for x in levels if not x.finalists)))
+            self._pacer.begin(preparation.name, preparation.share, count=1)
+        self._measurer.prepare(
+            derive_seed(self._seed, "preparation"), self._pacer.allowance if preparation else None
+        )
+        self._pacer.begin("search", sum(level.share for level in self._searched))
+        self._take_as_given()
+        self._evolve()
         if not self._history.leaders():
             raise self._failure()
-        for number, level in enumerate(levels):
+        for number, level in enumerate(self._measurer.levels):
             if level.finalists:
                 self._hold_final(number, level)
+        if self._script.upcoming:
+            raise Strayed
         return self._history.leaders()[0]
 
-    def _begin(self, phase: str, share: float, count: int | None = None) -> float | None:
-        """Start a phase of `count` trainings, and return its part of the seconds that are left."""
-        stages = [self._measurer.preparation, *self._measurer.levels]
-        total = sum(stage.share for stage in stages if stage)
-        share_left = total - self._share_done
-        self._journal.write(
-            "phase",
-            name=phase,
-            count=count,
-            share=share / total,
-            share_done=self._share_done / total,
+    def _take_as_given(self) -> None:
+        """Learn what was measured before a rebase, without asking why it was."""
+        space, history, given = self._method.space, self._history, self._script.given
+        for event in select(given, "measurement"):
+            architecture = space.parse(event["architecture"])
+            history.measurements.append(Measurement.read(event, architecture, self._measurer.sign))
+            self._mark_tried(architecture, event["level"])
+            if event["error"] is None:
+                self._measurer.absorb(history.measurements[-1], None)
+        for _, measurements in groupby(history.scored(), lambda each: each.generation):
+            self._method.optimizer.tell(list(measurements))
+        history.generation = max(
+            (x["generation"] + 1 for x in given if "generation" in x), default=0
         )
-        self._share_done += share
-        if self._budget.deadline is None:
-            return None
-        return max(self._budget.deadline - time.monotonic(), 0.0) * share / share_left
 
-    def _evolve(self, allowance: float | None) -> None:
-        history, last = self._history, self._budget.generations
-        end = None if allowance is None else time.monotonic() + allowance
-        while history.trials_left and self._has_time(end):
+    def _evolve(self) -> None:
+        history, last = self._history, self._budget.generations or math.inf
+        while history.generation <= last and history.trials_left > 0 and self._has_time():
             candidates = self._propose(self._method.evaluator.demand(history))
             if not candidates:
                 break
-            self._run_generation(candidates, end)
+            self._run_generation(candidates)
             if history.generation == last or self._rejections_in_a_row >= HOPELESS_REJECTIONS:
                 break
             history.generation += 1
         self._settle(leave=0)
 
-    def _has_time(self, end: float | None) -> bool:
-        """Whether a trial as long as the last one would end nearer to `end` than stopping now."""
-        if end is None or not self._history.measurements:
-            return True
-        return time.monotonic() + self._last_trial_seconds / 2 < end
+    def _has_time(self) -> bool:
+        history = self._history
+        is_first = not (history.measurements or history.pending)
+        return is_first or self._pacer.has_time(len(history.pending))
 
     def _propose(self, count: int) -> list[Architecture]:
         """Up to `count` distinct candidates that are untried and within the limits."""
@@ -137,84 +160,105 @@ class Search:
             offer(self._measurer.spares(space, rng))
         return list(fresh.values())
 
-    def _run_generation(self, candidates: list[Architecture], end: float | None) -> None:
+    def _run_generation(self, candidates: list[Architecture]) -> None:
         history = self._history
         known, surrogate_seconds = len(history.measurements), self._predictor.seconds
         predictions: list[Score] = []
         for decision in self._method.evaluator.evaluate(candidates, history, self._predictor):
             if isinstance(decision, Prediction):
                 predictions.append(decision)
-            elif self._is_affordable(decision, end) and self._is_within_limits(decision):
-                self._submit(decision, None if end is None else max(end - time.monotonic(), 0.0))
-        measurements = [each for each in history.measurements[known:] if each.ok]
+            elif self._is_affordable(decision) and self._is_within_limits(decision):
+                self._submit(decision, self._executor, self._pacer.allowance)
+        # Only the first level's scores compare with each other and with predictions.
+        measurements = [x for x in history.measurements[known:] if x.ok and x.level == 0]
         self._method.optimizer.tell([*measurements, *predictions])
-        self._journal.write(
+        self._script.write(
             "generation",
             generation=history.generation,
             predicted=len(predictions),
             surrogate_seconds=self._predictor.seconds - surrogate_seconds,
         )
 
-    def _is_affordable(self, request: Request, end: float | None) -> bool:
+    def _is_affordable(self, request: Request) -> bool:
         tried = self._history.levels_tried(request.architecture)
-        in_budget = bool(tried or self._history.trials_left)
-        return request.level not in tried and in_budget and self._has_time(end)
+        in_budget = bool(tried or self._history.trials_left > 0)
+        return request.level not in tried and in_budget and self._has_time()
 
     def _is_within_limits(self, request: Request) -> bool:
         space, architecture = self._method.space, request.architecture
-        if self._measurer.admits(architecture) and self._measurer.confirms(architecture):
+        is_known = bool(self._history.levels_tried(architecture))
+        if is_known or (
+            self._measurer.admits(architecture) and self._measurer.confirms(architecture)
+        ):
             self._rejections_in_a_row = 0
             return True
         self._rejections_in_a_row += 1
         self._closed.add(space.canonical(architecture))
-        self._journal.write("rejection", architecture=space.format(architecture))
+        self._script.write("rejection", architecture=space.format(architecture))
         return False
 
     def _hold_final(self, number: int, level: Level) -> None:
-        finalists = self._history.leaders()[: level.finalists]
-        allowance = self._begin(level.name, level.share, len(finalists))
-        each = None if allowance is None else allowance / len(finalists)
+        best = [each.architecture for each in self._history.ranking(number)[: level.finalists]]
+        finalists = [each for each in best if number not in self._history.levels_tried(each)]
+        self._pacer.begin(level.name, level.share, len(finalists))
+        # One alone is fastest here, on all the cores.
+        executor = self._executor if level.finalists > 1 else InProcess(self._measurer)
+        allowance, rounds = self._pacer.allowance, math.ceil(len(finalists) / executor.workers)
         # One seed for all, so that they see the same batches.
         seed = derive_seed(self._seed, "final", number)
-        for finalist in finalists:
-            self._submit(Request(finalist.architecture, number), each, seed)
+        for each in finalists:
+            self._submit(Request(each, number), executor, allowance and allowance / rounds, seed)
         self._settle(leave=0)
 
-    def _submit(self, request: Request, allowance: float | None, seed: int | None = None) -> None:
-        number = len(self._history.measurements) + len(self._in_flight)
+    def _submit(
+        self, request: Request, executor: Executor, allowance: float | None, seed: int | None = None
+    ) -> None:
+        history = self._history
+        number = len(history.measurements) + len(history.pending)
         trial = Trial(
             number=number,
-            generation=self._history.generation,
+            generation=history.generation,
             architecture=request.architecture,
             level=request.level,
             predicted=request.predicted,
             seed=derive_seed(self._seed, "trial", number) if seed is None else seed,
             allowance=allowance,
+            limit=self._pacer.limit(request.level) if seed is None else None,
         )
-        self._history.mark_tried(trial.architecture, trial.level)
-        self._closed.add(self._method.space.canonical(trial.architecture))
-        started = time.monotonic()
-        future = self._executor.submit(trial, self._measurer.starting_weights(trial))
-        self._in_flight.append((trial, future))
-        self._settle(leave=self._executor.width - 1)
-        self._last_trial_seconds = time.monotonic() - started
+        self._mark_tried(trial.architecture, trial.level)
+        future: Future[Outcome] = Future()
+        if past := self._script.measurements.get(number):
+            text = self._method.space.format(trial.architecture)
+            if (past["architecture"], past["level"]) != (text, trial.level):
+                raise Strayed
+            future.set_result(Outcome.read(past, self._measurer.sign))
+        else:
+            future = executor.submit(trial, self._measurer.brief(trial))
+        history.pending.append(trial)
+        self._futures.append(future)
+        self._settle(leave=executor.width - 1)
+
+    def _mark_tried(self, architecture: Architecture, level: int) -> None:
+        self._history.mark_tried(architecture, level)
+        self._closed.add(self._method.space.canonical(architecture))
 
     def _settle(self, leave: int) -> None:
         """Take results in trial order, never arrival order, until only `leave` are in flight."""
-        while len(self._in_flight) > leave:
-            trial, future = self._in_flight.popleft()
-            outcome = future.result()
+        history, measurer = self._history, self._measurer
+        while len(history.pending) > leave:
+            trial, outcome = history.pending.popleft(), self._futures.popleft().result()
             measurement = Measurement.of(trial, outcome)
-            if measurement.ok:
-                self._measurer.absorb(measurement, outcome.weights)
-            self._history.measurements.append(measurement)
-            text = self._method.space.format(trial.architecture)
-            self._journal.write(
-                "measurement",
-                **measurement.as_event(text, self._measurer.sign),
-                final=bool(self._measurer.levels[trial.level].finalists),
+            if measurement.ok:  # first, so that weights are on disk before the line that needs them
+                measurer.absorb(measurement, outcome.weights)
+            event = measurement.as_event(
+                self._method.space.format(trial.architecture), measurer.sign
             )
-            if trial.number + 1 == HOPELESS_FAILURES and not self._history.leaders():
+            self._script.write(
+                "measurement", **event, final=bool(measurer.levels[trial.level].finalists)
+            )
+            history.measurements.append(measurement)
+            self._pacer.count(measurement)
+            if trial.number + 1 == HOPELESS_FAILURES and not history.leaders():
                 raise self._failure()
 
     def _failure(self) -> SearchError:

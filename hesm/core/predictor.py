@@ -12,7 +12,7 @@ import numpy as np
 from hesm.core.errors import SearchError
 from hesm.core.interfaces import Architectures, Array, SearchSpace, Surrogate
 from hesm.core.novelty import novelty
-from hesm.core.records import Architecture, Measurement, Prediction
+from hesm.core.records import Architecture, Prediction, Score
 from hesm.core.seeds import derive_seed
 
 CACHED_FEATURES = 4096
@@ -27,7 +27,7 @@ class Predictor:
         self._features = lru_cache(CACHED_FEATURES)(space.features)
         self.seconds = 0.0
 
-    def fit(self, measurements: Sequence[Measurement], by_rank: bool = False) -> None:
+    def fit(self, measurements: Sequence[Score], by_rank: bool = False) -> None:
         """Teach the surrogate. A failure counts as the worst score, so that its kind is avoided.
 
         `by_rank` teaches the normal quantiles of the scores' ranks, so that a few very bad

@@ -1,5 +1,6 @@
 """The values that pass between the parts of a search."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeAlias
@@ -17,7 +18,8 @@ class Budget:
 
     trials: int | None = None
     generations: int | None = None
-    deadline: float | None = None  # on the clock of `time.monotonic`
+    seconds: float | None = None  # on the journal's clock
+    trial_seconds: float | None = None  # after which a trial fails
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,9 @@ class Trial:
     architecture: Architecture
     level: int
     predicted: float | None
-    seed: int
-    allowance: float | None  # seconds that it may take, in a run with a deadline
+    seed: int = 0
+    allowance: float | None = None  # seconds that it may take, in a run with a deadline
+    limit: float | None = None  # seconds after which it counts as hung
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,13 @@ class Outcome:
     metrics: Mapping[str, float] = field(default_factory=dict)
     weights: Weights | None = None
     error: str | None = None
+
+    @classmethod
+    def read(cls, event: Mapping[str, Any], sign: int) -> Self:
+        """From a journal's measurement, whose score is the measurer's times `sign`."""
+        score = math.nan if event["score"] is None else sign * event["score"]
+        seconds = event["train_seconds"], event["validate_seconds"]
+        return cls(score, *seconds, metrics=event["metrics"], error=event["error"])
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,13 @@ class Measurement:
             metrics=outcome.metrics,
             error=outcome.error,
         )
+
+    @classmethod
+    def read(cls, event: Mapping[str, Any], architecture: Architecture, sign: int) -> Self:
+        """The inverse of `as_event`."""
+        predicted = event["predicted"] and sign * event["predicted"]
+        trial = Trial(event["trial"], event["generation"], architecture, event["level"], predicted)
+        return cls.of(trial, Outcome.read(event, sign))
 
     def as_event(self, text: str, sign: int = 1) -> dict[str, Any]:
         """The journal's fields, with the architecture as `text` and the scores times `sign`."""

@@ -45,7 +45,7 @@ def account(events: Sequence[Event]) -> Savings:
 
     eq6 = T * (N * (t_train + t_validate) * (1 - r) + t_surrogate)
     full = T * N * (t_train + t_validate)
-    phases = {each["name"]: each["elapsed"] for each in select(events, "phase")}
+    phases = {each["name"]: each["elapsed"] for each in reversed(select(events, "phase"))}
     return Savings(
         T=T,
         N=N,

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,16 @@ class Limits:
         self._timed: dict[Architecture, float] = {}
         self._estimate: Callable[[Architecture], float] | None = None
         self.costs = Costs(space, stack, image)
+        # A run puts its journal's in place, so that timings are the same when it is resumed.
+        self.recall: Callable[[str, Callable[[], float]], float] = lambda key, choose: choose()
 
     def latency(self, architecture: Architecture) -> float:
         from hesm.shipping.runtime import latency
 
         if architecture not in self._timed:
-            self._timed[architecture] = latency(self._space, architecture, self._stack, self._image)
+            time_it = partial(latency, self._space, architecture, self._stack, self._image)
+            key = f"latency of {self._space.format(architecture)}"
+            self._timed[architecture] = self.recall(key, time_it)
             self._estimate = None
         return self._timed[architecture]
 

@@ -1,14 +1,12 @@
-"""Measures architectures by training them: candidates, then finalists, then the winner."""
+"""Measures architectures by training them, with more steps at each stage."""
 
 import math
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from hesm.core import (
@@ -17,54 +15,64 @@ from hesm.core import (
     SearchSpace,
     Weights,
     WeightSharingModel,
-    derive_rng,
+    derive_seed,
 )
 from hesm.core.measuring import Measurer
 from hesm.core.records import Level, Outcome, Trial
-from hesm.images.fitting import Fitting
+from hesm.images.keeping import Keeper
 from hesm.images.limits import Limits
 from hesm.images.plan import Plan
-from hesm.training import Effort, Progress, Task
+from hesm.images.trainer import Brief, Portable, Trainer
+from hesm.nn import Stack
+from hesm.training import Effort, Task
+from hesm.training.memory import within_memory
 
 LEAST_VALIDATION_IMAGES = 1000
-FEWEST_TRIALS = 4
+FIRST_TRIAL_SHARE = 0.25  # of the search's time, at most
 SPARE_DESCENTS = 32
 FINALIST_OVERRUN = 1.5  # the clock cuts a finalist's equal steps short only past this
-
-OnCurve = Callable[[int | None, Progress], None]  # the trial's number, or None for the supernet
+SCORING_COST = 0.3  # of an image, in trainings on one
 
 
 class ImageMeasurer(Measurer):
     def __init__(
         self,
         task: Task,
+        search_stack: Stack,
         plan: Plan,
         limits: Limits,
         supernet: WeightSharingModel | None,
-        on_curve: OnCurve,
+        keeper: Keeper,
+        device: str,
     ) -> None:
         self._task = task
+        # Without finalists, a candidate's weights are shipped, so it must have the full size.
+        self._search_stack = search_stack if plan.steps["finalist"] else task.stack
         self._plan = plan
         self._limits = limits
         self._supernet = supernet
-        self._on_curve = on_curve
-        self._steps = dict(plan.steps)
-        self._measured: list[Measurement] = []
-        self._leader: Measurement | None = None
-        self.leading_weights: Weights = {}
+        self._keeper = keeper
+        self._trainer = Trainer(task, device, keeper.watch)
         self.preparation = Level("supernet", plan.shares["supernet"]) if supernet else None
-        finalists = {"candidate": 0, "finalist": plan.finalists, "winner": 1}
+        finalists = {"candidate": 0, "semifinalist": 0, "finalist": plan.finalists, "winner": 1}
         self.levels = [
             Level(name, plan.shares[name], count)
             for name, count in finalists.items()
-            if plan.steps[name] or not count
+            if plan.steps[name] or name == "candidate"
         ]
 
     def prepare(self, seed: int, allowance: float | None) -> None:
-        assert self._supernet
-        effort = Effort(self._steps["supernet"], math.inf if allowance is None else allowance)
-        task = replace(self._task, on_progress=partial(self._on_curve, None))
-        self._supernet.pretrain(task, effort, seed)
+        self._seed = seed
+        self._steps = dict(self._plan.steps)
+        self._measured: list[Measurement] = []
+        self._leaders: dict[int, Measurement] = {}  # by level
+        if self._supernet:
+            effort = Effort(self._steps["supernet"], math.inf if allowance is None else allowance)
+            task = replace(self._task, stack=self._search_stack)
+            within_memory(task, partial(self._pretrain, self._supernet, effort))
+
+    def _pretrain(self, supernet: WeightSharingModel, effort: Effort, task: Task) -> None:
+        supernet.pretrain(self._keeper.watch(task, None), effort, self._seed)
 
     def admits(self, architecture: Architecture) -> bool:
         return self._limits.admits(architecture)
@@ -75,75 +83,84 @@ class ImageMeasurer(Measurer):
     def spares(self, space: SearchSpace[Any], rng: Generator) -> Iterator[Architecture]:
         return (self._limits.draw(rng) for _ in range(SPARE_DESCENTS))
 
-    def starting_weights(self, trial: Trial) -> Weights | None:
-        """Finalists start fresh: the supernet favours those that were measured late."""
-        match self.levels[trial.level].name:
-            case "candidate" if self._supernet:
-                return self._supernet.inherit(trial.architecture)
-            case "winner":
-                return self.leading_weights
-        return None
+    def worker(self) -> Trainer:
+        return self._trainer
 
-    def measure(self, trial: Trial, weights: Weights | None) -> Outcome:
-        end = time.monotonic() + (math.inf if trial.allowance is None else trial.allowance)
-        phase, data = self.levels[trial.level].name, self._task.feed.data
-        is_last = trial.level == len(self.levels) - 1
-        validation = data.validation if is_last or trial.level else self._quick_sample()
-        fitting = Fitting(self._task, trial, weights, validation, exact=is_last)
-        if phase == "candidate":
-            fitting.train(
-                self._candidate_effort(trial), None, partial(self._has_converged, fitting)
-            )
-        else:
-            if phase == "winner":
-                fitting.check()  # more training must not leave the user with a worse model
-            effort = self._final_effort(phase, fitting, end)
-            fitting.train(effort, partial(self._on_curve, trial.number))
-        return fitting.outcome(self._limits.metrics(trial.architecture))
+    def measure(self, trial: Trial, brief: Brief) -> Outcome:
+        return self._trainer.measure(trial, brief)
+
+    def brief(self, trial: Trial) -> Brief:
+        level, is_last = self.levels[trial.level], trial.level == len(self.levels) - 1
+        effort = self._effort(level.name, trial.allowance)
+        # No more validation than training, until the final.
+        sample = max(effort.steps * self._task.recipe.batch_size / 2, LEAST_VALIDATION_IMAGES)
+        weights = self._starting_weights(trial)
+        return Brief(
+            self._task.stack if level.finalists else self._search_stack,
+            effort,
+            # All at one level see the same batches, so that luck has less say in their order.
+            seed=derive_seed(self._seed, "level", trial.level),
+            costs=self._limits.metrics(trial.architecture),
+            weights=weights and Portable(weights),
+            sample=math.inf if level.finalists or is_last else sample,
+            patience=self._plan.patience if level.name == "candidate" else None,
+            is_final=bool(level.finalists),
+            is_last=is_last,
+            fills_time=level.name == "winner",
+        )
 
     def absorb(self, measurement: Measurement, weights: Weights | None) -> None:
-        assert weights
+        name = self.levels[measurement.level].name
+        if not self._measured and measurement.metrics["cut_short"]:
+            share = measurement.metrics["steps"] / self._steps[name]
+            self._steps |= {
+                x: math.ceil(self._steps[x] * share) for x in ("candidate", "semifinalist")
+            }
         self._measured.append(measurement)
-        if self._leader is None or measurement.merit > self._leader.merit:
-            self._leader, self.leading_weights = measurement, weights
-        if measurement.trial == 0 and measurement.metrics["cut_short"]:
-            self._steps["candidate"] = measurement.metrics["steps"]
-        if self._supernet and measurement.level == 0:
-            self._supernet.write_back(measurement.architecture, weights)
+        leader = self._leaders.setdefault(measurement.level, measurement)
+        if measurement.merit > leader.merit:
+            self._leaders[measurement.level] = leader = measurement
+        supernet = self._supernet
+        takes_back = supernet and supernet.takes_back and measurement.level == 0
+        if weights and (takes_back or leader is measurement):
+            self._keeper.save(measurement.trial, weights)
+        if supernet and takes_back:
+            weights = weights or self._keeper.load(measurement.trial)
+            supernet.write_back(measurement.architecture, weights)
 
-    def _quick_sample(self) -> np.ndarray:
-        """The same validation images for every candidate, and no more than it trains on."""
-        data = self._task.feed.data
-        count = max(
-            self._plan.steps["candidate"] * self._task.recipe.batch_size, LEAST_VALIDATION_IMAGES
-        )
-        if count >= len(data.validation):
-            return data.validation
-        return np.sort(derive_rng(0, "sample").choice(data.validation, int(count), replace=False))
+    def has_full_size(self, measurement: Measurement) -> bool:
+        is_final = bool(self.levels[measurement.level].finalists)
+        return is_final or self._search_stack == self._task.stack
 
-    def _has_converged(self, fitting: Fitting, step: int) -> bool:
-        if self._plan.patience is None or step % math.ceil(self._plan.epoch_steps):
-            return False
-        fitting.check()
-        return fitting.checks_without_gain >= self._plan.patience
+    def _starting_weights(self, trial: Trial) -> Weights | None:
+        """Finalists start fresh: a supernet that takes weights back favours late trials."""
+        level = self.levels[trial.level]
+        if level.name == "winner":
+            own = [each for each in self._measured if each.architecture == trial.architecture]
+            latest = max(own, key=lambda each: each.level)
+            return self._keeper.load(latest.trial) if self.has_full_size(latest) else None
+        if self._supernet and not level.finalists:
+            return self._supernet.inherit(trial.architecture)
+        return None
 
-    def _candidate_effort(self, trial: Trial) -> Effort:
-        """All get the same steps. The first finds out whether the time allows that many."""
-        if trial.number == 0 and trial.allowance is not None:
-            return Effort(self._steps["candidate"], trial.allowance / FEWEST_TRIALS)
-        return Effort(self._steps["candidate"])
+    def _effort(self, stage: str, allowance: float | None) -> Effort:
+        """All at a stage get the same steps."""
+        steps = self._steps[stage]
+        if stage == "finalist":
+            steps = self._keeper.journal.recall("finalist steps", lambda: self._fitting(allowance))
+        if allowance is None or stage in ("semifinalist", "winner"):
+            return Effort(steps)
+        if stage == "finalist":
+            return Effort(steps, FINALIST_OVERRUN * allowance)
+        # The first candidate finds out whether the time allows that many.
+        return Effort(steps, math.inf if self._measured else FIRST_TRIAL_SHARE * allowance)
 
-    def _final_effort(self, phase: str, fitting: Fitting, end: float) -> Effort:
-        if end == math.inf:
-            return Effort(self._steps[phase])
-        data = self._task.feed.data
-        scored = len(data.validation) + (len(data.test) if phase == "winner" else 0)
-        closing = fitting.scoring_seconds(scored)
-        seconds = end - time.monotonic() - closing
-        if phase == "winner":
-            return Effort(self._steps[phase], seconds)
-        if self._steps[phase] == math.inf:
-            leaders = sorted(self._measured, key=lambda each: each.merit)[-self._plan.finalists :]
-            step_seconds = fmean(each.metrics["step_seconds"] for each in leaders)
-            self._steps[phase] = max(int(seconds / max(step_seconds, 1e-3)), 1)
-        return Effort(self._steps[phase], FINALIST_OVERRUN * seconds)
+    def _fitting(self, allowance: float | None) -> float:
+        """The steps for each finalist: the plan's or, if it leaves them open, as many as fit."""
+        if self._steps["finalist"] < math.inf or allowance is None:
+            return self._steps["finalist"]
+        leaders = sorted(self._measured, key=lambda each: each.merit)[-self._plan.finalists :]
+        step_seconds = max(fmean(each.metrics["step_seconds"] for each in leaders), 1e-3)
+        step_seconds *= self._plan.final_cost
+        scoring = SCORING_COST * len(self._task.feed.data.validation) / self._task.recipe.batch_size
+        return max(int(allowance / step_seconds - scoring), 1)

@@ -1,22 +1,48 @@
-"""Divides a run's budget among its phases. Like the sizes, by rules that read no clock."""
+"""Divides a run's budget among its stages. Like the sizes, by rules that read no clock."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from joblib import cpu_count
 
 from hesm.config import PlanOptions, Recipe, Settings
 from hesm.data import Catalogue
+from hesm.training import Device
 
-SHARES = {"supernet": 0.15, "candidate": 0.3, "finalist": 0.15, "winner": 0.4}
+SHARES = {
+    "supernet": 0.15,
+    "candidate": 0.22,
+    "semifinalist": 0.16,
+    "finalist": 0.2,
+    "winner": 0.42,
+}
 DEFAULT_TRIALS = 20
 FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogate's picks
+TRIALS_IN_5_MINUTES = 40  # more time goes in equal parts to more trials and to longer ones
+SEMIFINAL_SHARE = 0.25  # of the candidates, as the hierarchical evaluator has it by default
 DEFAULT_FINALISTS = 3
 SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 36.0, 900.0
 # A network is as large as still lets the winner train this much.
 WINNER_EPOCHS, WINNER_STEPS = 5, 1000
 LEAST_STEPS = 10
 MOST_CANDIDATE_EPOCHS, AMPLE_CANDIDATE_STEPS = 5, 300
+# Inheriting ranks better than starting fresh only under this many steps; see docs/benchmarks.md.
+INHERITING_PAYS_BELOW = 50
 GPU_BATCH_SIZE = 256
+# Small networks cannot keep several cores busy, but several of them can.
+MOST_WORKERS, SMALL_STEP_SECONDS, WORKERS_PAY_AFTER = 4, 0.1, 120.0
+WORKER_SPEED = 0.7  # of one among several, beside a process that has the machine to itself
+
+
+class Pace(NamedTuple):
+    """Nominal figures."""
+
+    seconds: float  # for the whole run
+    trial_step: float  # seconds, at the size of the search's networks
+    final_step: float
+    epoch_steps: float
+    workers: int
 
 
 def settle_recipe(given: Recipe, catalogue: Catalogue, device_kind: str) -> Recipe:
@@ -39,49 +65,80 @@ def affordable_step_seconds(seconds: float, images: int, batch_size: int) -> flo
     return seconds * SHARES["winner"] / max(WINNER_EPOCHS * images / batch_size, WINNER_STEPS)
 
 
+def workers_for(device: Device, seconds: float, step_seconds: float) -> int:
+    is_small = device.place.type == "cpu" and step_seconds <= SMALL_STEP_SECONDS
+    return min(cpu_count(), MOST_WORKERS) if is_small and seconds >= WORKERS_PAY_AFTER else 1
+
+
 @dataclass(frozen=True)
 class Plan:
-    """The steps of one training in each phase. Infinity leaves the number to the clock."""
+    """The steps of one training at each stage. Infinity leaves the number to the clock."""
 
     steps: dict[str, float]
     shares: dict[str, float]
     finalists: int
     patience: int | None
     epoch_steps: float
+    final_cost: float  # of a step at full size, in steps of the search
+    notes: list[str]
 
     def settled(self) -> dict[str, Any]:
         """The `plan` section that gives this plan again."""
         epochs = {
-            f"{phase}_epochs": steps / self.epoch_steps
-            for phase, steps in self.steps.items()
+            f"{stage}_epochs": steps / self.epoch_steps
+            for stage, steps in self.steps.items()
             if steps < math.inf
         }
         return epochs | {"finalists": self.finalists, "patience": self.patience}
 
 
-def make_plan(
-    given: PlanOptions, settings: Settings, seconds: float, step_seconds: float, epoch_steps: float
-) -> Plan:
-    finalists = given.finalists or DEFAULT_FINALISTS
+def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet: bool) -> Plan:
+    """`wants_supernet` is whether the user has said anything about one."""
+    # As many as keep all the workers busy, if that is not many more.
+    rounded = math.ceil(DEFAULT_FINALISTS / pace.workers) * pace.workers
+    finalists = given.finalists or min(rounded, 2 * DEFAULT_FINALISTS)
     if settings.time:
-        trials = settings.trials or max(DEFAULT_TRIALS * math.sqrt(seconds / 300), FEWEST_TRIALS)
+        affordable = TRIALS_IN_5_MINUTES * math.sqrt(pace.seconds * pace.workers / 300)
+        trials = settings.trials or max(affordable, FEWEST_TRIALS)
     else:
         trials = min(settings.trials or DEFAULT_TRIALS, DEFAULT_TRIALS)
-    counts = {"supernet": 1, "candidate": trials, "finalist": finalists, "winner": 1}
-    steps: dict[str, float] = {}
-    for phase, share in SHARES.items():
-        steps[phase] = max(round(seconds * share / counts[phase] / step_seconds), LEAST_STEPS)
-        if phase == "candidate":
-            most = max(round(MOST_CANDIDATE_EPOCHS * epoch_steps), AMPLE_CANDIDATE_STEPS)
-            steps[phase] = min(steps[phase], most)
-        elif settings.time and phase != "supernet":
-            steps[phase] = math.inf
-        if (epochs := getattr(given, f"{phase}_epochs")) is not None:
-            steps[phase] = max(round(epochs * epoch_steps), int(epochs > 0))
+    counts = dict(zip(SHARES, (1, trials, trials * SEMIFINAL_SHARE, finalists, 1), strict=True))
+    steps = {x: _steps(x, counts[x], pace, is_timed=bool(settings.time)) for x in SHARES}
+    for stage in SHARES:
+        if (epochs := getattr(given, f"{stage}_epochs")) is not None:
+            steps[stage] = max(round(epochs * pace.epoch_steps), int(epochs > 0))
+    if given.semifinalist_epochs is None:
+        factor = SHARES["semifinalist"] / SHARES["candidate"] / SEMIFINAL_SHARE
+        steps["semifinalist"] = round(factor * steps["candidate"])
+    if not steps["finalist"]:  # the last stage must be one that the winner is sure to reach
+        steps["semifinalist"] = 0
+    notes = []
+    is_open = given.supernet_epochs is None and not wants_supernet
+    if is_open and steps["candidate"] >= INHERITING_PAYS_BELOW:
+        steps["supernet"] = 0
+        notes.append(
+            f"No supernet is trained: after {steps['candidate']} steps, fresh candidates are "
+            "ranked as well as inheriting ones."
+        )
     if settings.time:
-        shares = {phase: share * bool(steps[phase]) for phase, share in SHARES.items()}
+        shares = {stage: share * bool(steps[stage]) for stage, share in SHARES.items()}
     else:  # they only serve to estimate the time left
         counts["candidate"] = settings.trials or trials
-        shares = {phase: steps[phase] * counts[phase] for phase in SHARES}
+        shares = {stage: steps[stage] * counts[stage] for stage in SHARES}
     shares["candidate"] = shares["candidate"] or SHARES["candidate"]
-    return Plan(steps, shares, finalists, given.patience, epoch_steps)
+    final_cost = pace.final_step / pace.trial_step
+    return Plan(steps, shares, finalists, given.patience, pace.epoch_steps, final_cost, notes)
+
+
+def _steps(stage: str, count: float, pace: Pace, is_timed: bool) -> float:
+    is_final = stage in ("finalist", "winner")
+    if is_final and is_timed:
+        return math.inf
+    # Under a budget of trials, workers shorten the run; under one of time, they lengthen trials.
+    throughput = max(WORKER_SPEED * pace.workers, 1) if is_timed and count > 1 else 1
+    step_seconds = pace.final_step if is_final else pace.trial_step
+    steps = max(
+        round(pace.seconds * SHARES[stage] * throughput / count / step_seconds), LEAST_STEPS
+    )
+    most = max(round(MOST_CANDIDATE_EPOCHS * pace.epoch_steps), AMPLE_CANDIDATE_STEPS)
+    return min(steps, most) if stage == "candidate" else steps

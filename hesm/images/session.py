@@ -1,19 +1,23 @@
 """What `search` and `train` both do on images, before and after their training."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from hesm.config import Config
-from hesm.core import InputError, Weights
-from hesm.core.journal import Listener
+from hesm.core import InputError
+from hesm.core.journal import Journal, Listener
 from hesm.data import Catalogue, ImageSet, load
+from hesm.images.keeping import Keeper
 from hesm.images.limits import Limits
 from hesm.images.sizing import Size
 from hesm.nn import TrainableSpace
 from hesm.shipping.model import Card, Model
 from hesm.training import Device, Feed, Recipe, Task, assess
+from hesm.training.memory import within_memory
 
 ESTIMATE_AFTER = 2.0  # seconds of decoding
 LOADING_SHARE = 0.8  # of the time left
@@ -25,6 +29,7 @@ class Session:
     size: Size
     task: Task
     limits: Limits
+    keeper: Keeper
 
     @classmethod
     def open(
@@ -41,15 +46,16 @@ class Session:
         data = load(catalogue, size.image, config.settings.split_seed, _watch(deadline, show))
         stack = size.stack(len(data.classes), data.shape.colours, recipe.auxiliary_weight > 0)
         task = Task(space, stack, Feed(data, device), recipe)
-        return cls(config, size, task, Limits(config.settings, space, stack, size.image))
+        limits = Limits(config.settings, space, stack, size.image)
+        return cls(config, size, task, limits, Keeper(config.settings.checkpoint_interval))
+
+    def begin(self, checkpoints: Path, journal: Journal) -> None:
+        self.keeper.open(checkpoints, journal)
+        self.limits.recall = journal.recall
 
     @property
     def data(self) -> ImageSet:
         return self.task.feed.data
-
-    @property
-    def epoch_steps(self) -> float:
-        return len(self.data.train) / self.task.recipe.batch_size
 
     def settled(self) -> dict[str, Any]:
         """The config sections that the rules have filled in."""
@@ -74,9 +80,9 @@ class Session:
             },
         }
 
-    def conclude(self, architecture: Any, weights: Weights) -> tuple[Model, float]:
-        """The model, and its test score. This is the only use of the test split."""
-        task, feed = self.task, self.task.feed
+    def conclude(self, architecture: Any, trial: int, folder: Path) -> dict[str, Any]:
+        """Save the model, and give its results on the test split, which has no other use."""
+        task, feed, weights = self.task, self.task.feed, self.keeper.load(trial)
         network = task.network(architecture, task.parts(0))
         network.load_state_dict(weights)
         card = Card(
@@ -90,7 +96,10 @@ class Session:
             std=feed.std,
             source_range=self.data.source_range,
         )
-        return Model(card, weights), assess(network, feed, self.data.test, exact=True).score
+        Model(card, weights).save(folder)
+        test = within_memory(task, lambda x: assess(network, x.feed, self.data.test, exact=True))
+        pairs = Counter(zip(self.data.labels[self.data.test].tolist(), test.guesses, strict=True))
+        return {"test_score": test.score, "confusion": [[*x, pairs[x]] for x in sorted(pairs)]}
 
 
 def trainable(space: Any, config: Config) -> TrainableSpace[Any]:

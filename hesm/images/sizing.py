@@ -12,6 +12,7 @@ from hesm.data import Shape
 from hesm.nn import Stack
 
 MOST_STEM_STRIDE = 4  # beyond it, images are shrunk when they are decoded
+SEARCH_CHANNELS, LEAST_SEARCH_SIDE = 16, 8
 CHANNEL_STEPS = (2, 4, 6, 8, 12, 16, 24, 32)
 
 
@@ -39,9 +40,12 @@ class Speed(NamedTuple):
     per_cell: float
     per_activation: float
 
+    def times(self, factor: float) -> "Speed":
+        return Speed(factor * self.per_cell, factor * self.per_activation)
+
 
 # The CPU's is fitted to two cores with bf16. The GPU's is an estimate that no GPU has checked.
-SPEEDS = {"cpu": Speed(6.5e-3, 1.8e-8), "cuda": Speed(5e-3, 2e-10)}
+SPEEDS = {"cpu": Speed(4.5e-3, 1.3e-8), "cuda": Speed(5e-3, 2e-10)}
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,28 @@ class Size:
     def stack(self, classes: int, colours: int, auxiliary: bool = False) -> Stack:
         return Stack(self.cells, self.channels, classes, colours, self.stem_stride, auxiliary)
 
+    def for_search(self) -> "Size":
+        """As deep, but narrow and at half the resolution: that ranks no worse, and is quicker."""
+        given = self.given
+        is_own = bool(given.cells and given.channels)  # the user has sized the network
+        has_room = math.sqrt(math.prod(self.image)) / self.stem_stride >= 2 * LEAST_SEARCH_SIDE
+        stride = self.stem_stride * (2 if has_room and not (is_own or given.stem_stride) else 1)
+        channels = given.channels or min(self.channels, SEARCH_CHANNELS)
+        changes = {
+            "channels": given.search_channels or channels,
+            "stem_stride": given.search_stem_stride or stride,
+        }
+        return replace(self, given=given.model_copy(update=self._own() | changes))
+
     def settled(self) -> dict[str, int]:
         """The `network` section that gives this size again."""
+        search = self.for_search()
+        return self._own() | {
+            "search_channels": search.channels,
+            "search_stem_stride": search.stem_stride,
+        }
+
+    def _own(self) -> dict[str, int]:
         height, width = self.image
         return {
             "cells": self.cells,

@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from hesm.core import InputError, Weights
 from hesm.core.registry import installed
 from hesm.core.text import read_text
 from hesm.data import Shape
+from hesm.files import replace_file
 from hesm.nn import Network, Parts, Stack, TrainableSpace
 
 CARD_FILE = "model.json"
@@ -91,5 +92,7 @@ class Model:
 
     def save(self, folder: Path) -> None:
         weights = self.classifier.network.state_dict()
-        save_file({name: x.contiguous() for name, x in weights.items()}, folder / WEIGHTS_FILE)
-        (folder / CARD_FILE).write_text(json.dumps(asdict(self.card), indent=2) + "\n")
+        replace_file(
+            folder / WEIGHTS_FILE, save({name: x.contiguous() for name, x in weights.items()})
+        )
+        replace_file(folder / CARD_FILE, json.dumps(asdict(self.card), indent=2).encode() + b"\n")

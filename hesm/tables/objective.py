@@ -1,5 +1,6 @@
 """Measures by calling the user's own function."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from hesm.core import Architecture, CategoricalSpace, InputError, Picks, SearchSpace, Weights
+from hesm.core import Architecture, CategoricalSpace, InputError, Picks, SearchSpace
 from hesm.core.measuring import Measurer
 from hesm.core.records import Outcome, Trial
 from hesm.tables.table import shuffled
@@ -24,14 +25,24 @@ class Menu:
     def __init__(self, choices: Any) -> None:
         if not isinstance(choices, Mapping) or not choices:
             raise InputError(f"An objective needs a dict of choices, such as {EXAMPLE}.")
-        self._values = {name: _listed(name, values) for name, values in choices.items()}
+        self.values = {name: _listed(name, values) for name, values in choices.items()}
 
     @property
     def labels(self) -> dict[str, list[Any]]:
-        return {str(name): list(map(_label, values)) for name, values in self._values.items()}
+        return {str(name): list(map(_label, values)) for name, values in self.values.items()}
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether some value is more than its label."""
+        return any(_label(x) is not x for values in self.values.values() for x in values)
+
+    def read(self, text: str) -> dict[str, Any]:
+        """The mapping that an architecture's text stands for."""
+        pairs = zip(self.labels.values(), json.loads(text).values(), strict=True)
+        return self.mapping(tuple(list(map(repr, labels)).index(repr(x)) for labels, x in pairs))
 
     def mapping(self, picks: Picks) -> dict[str, Any]:
-        return {name: x[pick] for (name, x), pick in zip(self._values.items(), picks, strict=True)}
+        return {name: x[pick] for (name, x), pick in zip(self.values.items(), picks, strict=True)}
 
 
 def _listed(name: str, values: Any) -> list[Any]:
@@ -69,7 +80,7 @@ class ObjectiveMeasurer(Measurer):
     def spares(self, space: SearchSpace[Any], rng: Generator) -> Iterator[Architecture]:
         return shuffled(self._everything, rng) if self._everything else super().spares(space, rng)
 
-    def measure(self, trial: Trial, weights: Weights | None) -> Outcome:
+    def measure(self, trial: Trial, brief: None) -> Outcome:
         started = time.perf_counter()
         score = self._objective(self._menu.mapping(trial.architecture))
         if not hasattr(score, "__float__"):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from hesm.core import Architecture, InputError, SearchSpace, Weights
+from hesm.core import Architecture, InputError, SearchSpace
 from hesm.core.measuring import Measurer
 from hesm.core.records import Outcome, Trial
 
@@ -70,7 +70,7 @@ class TableMeasurer(Measurer):
     def spares(self, space: SearchSpace[Any], rng: Generator) -> Iterator[Architecture]:
         return shuffled(self.table.architectures, rng)
 
-    def measure(self, trial: Trial, weights: Weights | None) -> Outcome:
+    def measure(self, trial: Trial, brief: None) -> Outcome:
         records = self.table.records[trial.architecture]
         score, seconds, params = records[trial.seed % len(records)]
         return Outcome(self.sign * score, seconds, metrics={"params": params} if params else {})

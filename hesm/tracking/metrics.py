@@ -18,6 +18,7 @@ class Point(NamedTuple):
 class Metrics:
     def __init__(self) -> None:
         self._phase = ""
+        self._levels: list[str] = []
         self._better = max
         self._candidates: list[Event] = []
         self._generation_start = 0
@@ -27,6 +28,7 @@ class Metrics:
         match event["event"]:
             case "start":
                 self._better = min if event["config"].get("minimize") else max
+                self._levels = event["levels"]
             case "phase":
                 self._phase = event["name"]
             case "curve" if self._phase != "finalist":  # their curves would overlap
@@ -39,8 +41,10 @@ class Metrics:
         return []
 
     def _of_measurement(self, event: Event) -> list[Point]:
-        if event["final"]:
-            return _points(f"{self._phase}/", {"score": event["score"]}, event["trial"])
+        if event["final"] or event["level"]:
+            return _points(
+                f"{self._levels[event['level']]}/", {"score": event["score"]}, event["trial"]
+            )
         self._candidates.append(event)
         known = [score for score in (self._best, event["score"]) if score is not None]
         self._best = self._better(known) if known else None
@@ -68,7 +72,7 @@ class Metrics:
         return _points("generation/", values, event["generation"])
 
 
-def of_result(result: Result) -> list[Point]:
+def of_result(result: Result, step: int) -> list[Point]:
     values = {
         "best_score": result.best.score,
         "test_score": result.test_score,
@@ -81,7 +85,10 @@ def of_result(result: Result) -> list[Point]:
         "surrogate_tau": result.surrogate_tau,
         "seconds": result.seconds,
     }
-    return _points("", values | (asdict(result.savings) if result.savings else {}), 0)
+    if result.trust:
+        values |= {f"{each.stage}/tau": each.tau for each in result.trust.agreements}
+        values["score_margin"] = result.trust.margin
+    return _points("", values | (asdict(result.savings) if result.savings else {}), step)
 
 
 def _points(prefix: str, values: Mapping[str, Any], step: int) -> list[Point]:

@@ -1,28 +1,26 @@
-"""Sends a run to MLflow. A failure here ends the tracking, never the run."""
+"""One run in MLflow. Each call may be repeated: MLflow keeps a point once for each timestamp."""
 
 import logging
 import os
 import re
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from hesm.core.journal import Event
-from hesm.tracking.metrics import Metrics, Point, of_result
-from hesm.tracking.result import Result
+from hesm.tracking.metrics import Point
 
 EXPERIMENT = "hesm"
-FLUSH_SECONDS = 2.0
+KEY_TAG = "hesm.key"
 LONGEST_PARAM = 6000
-STATUSES = {"finished": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
+SQLITE = "sqlite:///"
 # MLflow reads these from the environment alone. Its own defaults wait minutes for a dead server.
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 
 
@@ -31,118 +29,117 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(://[^\s?]*)\?\S*", r"\1", re.sub(r"://\S*@", "://", text))
 
 
+@dataclass(frozen=True, repr=False)
+class Address:
+    uri: str
+    shown: str  # without credentials
+    experiment: str
+
+    @classmethod
+    def choose(cls, earlier: Mapping[str, str] | None = None) -> Self:
+        """The environment's; else a resumed run's, if it is still there; else the working folder."""
+        earlier = earlier or {}
+        experiment = earlier.get("experiment") or os.environ.get("MLFLOW_EXPERIMENT_NAME")
+        if named := os.environ.get("MLFLOW_TRACKING_URI"):
+            return cls(named, without_credentials(named), experiment or EXPERIMENT)
+        uri = earlier.get("tracking_uri")
+        if not uri or (uri.startswith(SQLITE) and not Path(uri[len(SQLITE) :]).parent.is_dir()):
+            uri = f"{SQLITE}{Path.cwd() / 'mlflow.db'}"
+        return cls(uri, uri, experiment or EXPERIMENT)
+
+    @property
+    def database(self) -> Path | None:
+        return Path(self.uri[len(SQLITE) :]).resolve() if self.uri.startswith(SQLITE) else None
+
+    def explain(self, error: Exception) -> str:
+        reason = without_credentials(str(error).replace(self.uri, self.shown))
+        return reason.partition("\n")[0][:200]
+
+
+def import_mlflow() -> Any:
+    for variable, value in ENVIRONMENT.items():
+        os.environ.setdefault(variable, value)
+    import mlflow
+
+    logging.getLogger("mlflow.store").setLevel(logging.WARNING)  # it would announce each table
+    return mlflow
+
+
 class MlflowRun:
-    """A journal listener. It uses its own client, so a user's active run is left alone."""
+    """It uses its own client, so a user's active run is left alone."""
 
-    def __init__(self, name: str) -> None:
-        self.reference: dict[str, str] | None = None
-        self.problem: str | None = None
-        self._metrics = Metrics()
-        self._pending: list[Any] = []
-        self._flushed = time.monotonic()
-        here = Path.cwd()
-        named = os.environ.get("MLFLOW_TRACKING_URI")
-        self._uri = named or f"sqlite:///{here / 'mlflow.db'}"
-        self._shown_uri = without_credentials(named) if named else self._uri
-        for variable, value in ENVIRONMENT.items():
-            os.environ.setdefault(variable, value)
-        with self._guarded():
-            self._client = _client(self._uri)
-            self._id = self._client.create_run(self._experiment(), run_name=name).info.run_id
-            self.reference = {"tracking_uri": self._shown_uri, "run_id": self._id}
+    def __init__(self, address: Address, name: str, key: str) -> None:
+        """Find the run with this `key`, or else create it."""
+        self._mlflow = import_mlflow()
+        if address.database and not address.database.exists():
+            self._create_database(address.database)
+        self._client = self._mlflow.MlflowClient(address.uri, registry_uri=address.uri)
+        experiment = self._experiment(address)
+        found = self._client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'")
+        run = found[0] if found else self._client.create_run(experiment, None, {KEY_TAG: key}, name)
+        self.id: str = run.info.run_id
 
-    def _experiment(self) -> str:
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
-        if found := self._client.get_experiment_by_name(name):
+    def _create_database(self, path: Path) -> None:
+        """Aside, since one that is killed while it makes its tables can never be opened."""
+        from mlflow.store.db.utils import _initialize_tables, create_sqlalchemy_engine
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=path.parent) as aside:
+            engine = create_sqlalchemy_engine(f"{SQLITE}{Path(aside, path.name)}")
+            _initialize_tables(engine)
+            engine.dispose()
+            if not path.exists():
+                Path(aside, path.name).rename(path)
+
+    def _experiment(self, address: Address) -> str:
+        if found := self._client.get_experiment_by_name(address.experiment):
             if found.lifecycle_stage == "deleted":
                 self._client.restore_experiment(found.experiment_id)
             return found.experiment_id
         # Beside the database, not under whichever folder a later process works in.
-        database = self._uri.removeprefix("sqlite:///")
-        beside = Path(database).resolve().with_name("mlruns") if database != self._uri else None
-        return self._client.create_experiment(name, beside and beside.as_uri())
+        beside = address.database and address.database.with_name("mlruns").as_uri()
+        return self._client.create_experiment(address.experiment, beside)
 
-    def __call__(self, event: Event) -> None:
-        if self.problem:
-            return
-        with self._guarded():
-            if event["event"] == "start":
-                self._log_start(event)
-            self._queue(self._metrics.of_event(event))
-            if event["event"] == "end" or time.monotonic() - self._flushed > FLUSH_SECONDS:
-                self._flush()
-            if event["event"] == "end":
-                self._client.set_terminated(self._id, STATUSES[event["status"]])
+    def log_config(self, config: Mapping[str, Any]) -> None:
+        param = self._mlflow.entities.Param
+        params = [param(key, str(x)[:LONGEST_PARAM]) for key, x in _flat(config).items()]
+        self._client.log_batch(self.id, params=params)
 
-    def log_model(self, write_onnx: Callable[[Path], Any]) -> None:
+    def log_points(self, points: Iterable[tuple[Point, float]]) -> None:
+        """Each point with its time, in seconds since 1970."""
+        metric = self._mlflow.entities.Metric
+        metrics = [metric(x.name, x.value, round(when * 1000), x.step) for x, when in points]
+        self._client.log_batch(self.id, metrics=metrics)
+
+    def log_tags(self, tags: Mapping[str, Any]) -> None:
+        tag = self._mlflow.entities.RunTag
+        listed = [tag(key, str(x)[:LONGEST_PARAM]) for key, x in tags.items()]
+        self._client.log_batch(self.id, tags=listed)
+
+    def log_files(self, files: Iterable[Path]) -> None:
+        for file in files:
+            self._client.log_artifact(self.id, str(file))
+
+    def log_model(self, onnx_bytes: bytes) -> None:
         """Log an ONNX model as the artifact `model`, for `mlflow.pyfunc`."""
-        if self.problem:
-            return
-        with self._guarded(), tempfile.TemporaryDirectory() as scratch:
-            import mlflow.onnx
-            import onnx
+        import mlflow.onnx
+        import onnx
 
-            file, folder = Path(scratch, "model.onnx"), Path(scratch, "model")
-            write_onnx(file)
+        with tempfile.TemporaryDirectory() as scratch:
             mlflow.onnx.save_model(
-                onnx.load(file),
-                folder,
+                onnx.load_from_string(onnx_bytes),
+                folder := Path(scratch, "model"),
                 pip_requirements=["onnx", "onnxruntime"],
                 onnx_execution_providers=["CPUExecutionProvider"],
                 save_as_external_data=False,
             )
-            self._client.log_artifacts(self._id, str(folder), "model")
+            self._client.log_artifacts(self.id, str(folder), "model")
 
-    def log_result(self, result: Result, files: list[Path]) -> None:
-        self.log(of_result(result), files, architecture=result.best.text)
-
-    def log(self, points: list[Point], files: list[Path], **tags: str) -> None:
-        if self.problem:
-            return
-        with self._guarded():
-            self._queue(points)
-            self._flush()
-            for name, text in tags.items():
-                self._client.set_tag(self._id, name, text[:LONGEST_PARAM])
-            for file in files:
-                self._client.log_artifact(self._id, str(file))
-
-    def _log_start(self, start: Event) -> None:
-        from mlflow.entities import Param
-
-        params = [Param(key, str(x)[:LONGEST_PARAM]) for key, x in _flat(start["config"]).items()]
-        self._client.log_batch(self._id, params=params)
-        self._client.set_tag(self._id, "metric", start["metric"])
-
-    def _queue(self, points: list[Point]) -> None:
-        from mlflow.entities import Metric
-
-        now = int(time.time() * 1000)
-        self._pending += [Metric(name, value, now, step) for name, value, step in points]
-
-    def _flush(self) -> None:
-        self._client.log_batch(self._id, metrics=self._pending)
-        self._pending, self._flushed = [], time.monotonic()
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            reason = without_credentials(str(error).replace(self._uri, self._shown_uri))
-            self.problem = (
-                f"MLflow at {self._shown_uri} failed, so the run goes on without it; the run "
-                f"folder has everything. ({reason.partition(chr(10))[0][:200]})"
-            )
-
-
-def _client(uri: str) -> Any:
-    from mlflow import MlflowClient
-
-    # It would announce each new table, and print run links to standard output.
-    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    return MlflowClient(uri, registry_uri=uri)
+    def set_status(self, status: str) -> None:
+        if status == "RUNNING":
+            self._client.update_run(self.id, status)
+        else:
+            self._client.set_terminated(self.id, status)
 
 
 def _flat(config: Mapping[str, Any]) -> dict[str, Any]:

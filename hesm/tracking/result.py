@@ -6,9 +6,8 @@ from typing import Any
 
 from hesm.core.journal import Event, select
 from hesm.core.savings import Savings, account, count_architectures
-
-FORMAT = 1
-LEAST_PAIRS = 3
+from hesm.tracking.stored import FORMAT
+from hesm.tracking.trust import Trust, assess_trust, kendall_tau
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Result:
     predicted: int
     failed: int
     surrogate_tau: float | None
+    trust: Trust | None
     savings: Savings | None
     seconds: float
     images_trained: int | None
@@ -51,6 +51,7 @@ class Result:
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
             "best": self.best.as_json(),
+            "trust": self.trust and asdict(self.trust),
             "savings": self.savings and asdict(self.savings),
             "pareto": [each.as_json() for each in self.pareto],
         }
@@ -59,6 +60,8 @@ class Result:
 def summarise(events: Sequence[Event], folder: str) -> Result:
     """The result of a finished run."""
     start, end = events[0], select(events, "end")[-1]
+    references = [each["mlflow"] for each in events if each.get("mlflow")]
+    events = events[: events.index(end) + 1]
     measurements = select(events, "measurement")
     generations = select(events, "generation")
     data = start.get("data")
@@ -74,11 +77,12 @@ def summarise(events: Sequence[Event], folder: str) -> Result:
         predicted=sum(each["predicted"] for each in generations),
         failed=sum(each["error"] is not None for each in measurements),
         surrogate_tau=surrogate_tau(measurements),
+        trust=assess_trust(events, end["winner"]),
         savings=account(events) if generations else None,
         seconds=end["elapsed"],
         images_trained=steps * start["config"]["training"]["batch_size"] if data else None,
         image_size=data["shape"][:2] if data else None,
-        mlflow=start["mlflow"],
+        mlflow=references[-1] if references else None,
         folder=folder,
         notes=[*start.get("notes", []), *(each["text"] for each in select(events, "note"))],
         pareto=_pareto_front(measurements),
@@ -88,13 +92,7 @@ def summarise(events: Sequence[Event], folder: str) -> Result:
 def surrogate_tau(measurements: Sequence[Event]) -> float | None:
     """Kendall's τ between what the surrogate said of unseen candidates and what they scored."""
     pairs = [(each["predicted"], each["score"]) for each in measurements]
-    pairs = [pair for pair in pairs if None not in pair]
-    columns = list(zip(*pairs, strict=True))
-    if len(pairs) < LEAST_PAIRS or any(len(set(column)) == 1 for column in columns):
-        return None
-    from scipy.stats import kendalltau
-
-    return float(kendalltau(*columns).statistic)
+    return kendall_tau([pair for pair in pairs if None not in pair])
 
 
 def _measured(event: Event) -> Measured:

@@ -1,7 +1,9 @@
 """Progress on standard error: a live line on a terminal, a plain log when piped."""
 
 import time
-from typing import Self
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -46,7 +48,7 @@ class Terminal:
         self._start: Event = {}
         self._phase: Event = {}
         self._best: tuple[int, float] | None = None
-        self._finished_in_phase = 0
+        self._finished_in_phase = self._trials = self._candidates = 0
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -56,6 +58,14 @@ class Terminal:
         if not self._bar.disable:
             self._bar.stop()
 
+    @contextmanager
+    def catching_up(self, config: Mapping[str, Any]) -> Iterator[None]:
+        """Hear a resumed run's past without repeating it."""
+        was_quiet, self._console.quiet = self._console.quiet, True
+        yield
+        self._console.quiet = was_quiet
+        self._start = self._start | {"config": config}
+
     def __call__(self, event: Event) -> None:
         match event["event"]:
             case "count":
@@ -64,6 +74,11 @@ class Terminal:
             case "start":
                 self._start = event
                 self._introduce(event)
+            case "resume" | "rebase" if "settings" in event:
+                self._introduce(self._start)
+                self._say(
+                    f"Going on after {self._trials:,} trials and {duration(event['elapsed'])}."
+                )
             case "note":
                 self._say(f"Note: {event['text']}")
             case "phase":
@@ -74,7 +89,9 @@ class Terminal:
                 done = self._finished_in_phase + event["fraction"]
                 self._advance(event, done / (self._phase["count"] or 1))
             case "measurement":
-                self._finished_in_phase += 1
+                self._trials += 1
+                self._finished_in_phase += event["final"]
+                self._candidates += event["level"] == 0
                 self._report(event)
                 self._advance(event, self._search_fraction(event))
 
@@ -112,12 +129,16 @@ class Terminal:
         if is_best or event["final"]:
             params = event["metrics"].get("params")
             size = f", {params:,} parameters" if params else ""
-            self._say(f"  trial {event['trial']}: {self._score(event['score'])}{size}")
+            stage = self._start["levels"][event["level"]]
+            stage = f" ({stage})" if event["level"] and not event["final"] else ""
+            self._say(f"  trial {event['trial']}{stage}: {self._score(event['score'])}{size}")
 
     def _search_fraction(self, event: Event) -> float:
         config = self._start["config"]
-        if count := self._phase["count"] or config.get("trials"):
-            return self._finished_in_phase / count
+        if self._phase["count"]:
+            return self._finished_in_phase / self._phase["count"]
+        if "trials" in config:
+            return self._candidates / config["trials"]
         return event["generation"] / (config.get("generations", float("inf")) + 1)
 
     def _advance(self, event: Event, within_phase: float) -> None:

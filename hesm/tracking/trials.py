@@ -20,6 +20,7 @@ COLUMNS = (
     "steps",
     "seconds",
     "error",
+    "stage",
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -27,11 +28,15 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class TrialsFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._append(COLUMNS)
+        self._levels: list[str] = []
 
     def __call__(self, event: Event) -> None:
-        if event["event"] == "measurement":
-            row = event["metrics"] | event
+        if event["event"] == "start":
+            self._levels = event["levels"]
+            self._path.write_bytes(b"")
+            self._append(COLUMNS)
+        elif event["event"] == "measurement":
+            row = event["metrics"] | event | {"stage": self._levels[event["level"]]}
             row["status"] = "ok" if event["error"] is None else "failed"
             row["seconds"] = round(event["train_seconds"] + event["validate_seconds"], 3)
             self._append(_as_text(row.get(column)) for column in COLUMNS)

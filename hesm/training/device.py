@@ -1,6 +1,7 @@
 """Where training runs, and in what precision."""
 
 import ctypes
+import os
 import platform
 import time
 from dataclasses import dataclass
@@ -43,6 +44,14 @@ class Device:
         enabled = enabled and self.dtype != torch.float32
         dtype = self.dtype if enabled else None
         return torch.autocast(self.place.type, dtype, enabled, cache_enabled=False)
+
+    def visible_gpus(self) -> list[str]:
+        """The GPUs that workers may share out, as CUDA_VISIBLE_DEVICES names them."""
+        if self.place.type != "cuda" or self.place.index is not None:
+            return []
+        count = torch.cuda.device_count()
+        named = os.environ.get("CUDA_VISIBLE_DEVICES")
+        return named.split(",")[:count] if named else list(map(str, range(count)))
 
     def generator(self, seed: int) -> torch.Generator:
         return torch.Generator(self.place).manual_seed(seed)

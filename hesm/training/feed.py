@@ -1,8 +1,10 @@
 """Batches from a data set that lives on the device as one tensor."""
 
+import copy
 import itertools
 import warnings
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 import torch
@@ -23,6 +25,7 @@ class Feed:
     def __init__(self, data: ImageSet, device: Device) -> None:
         self.data = data
         self.device = device
+        self.pieces = 1  # in which a batch goes through a network
         self.mean, self.std = data.statistics()
         place = device.place
         with warnings.catch_warnings(action="ignore"):  # that the memory map is read-only
@@ -39,6 +42,12 @@ class Feed:
             labels = data.labels[data.train]
             chances = np.cumsum(1 / np.bincount(labels)[labels])
             self._chances = chances / chances[-1]
+
+    def in_pieces(self, pieces: int) -> Self:
+        """The same feed, for a network that needs too much memory for whole batches."""
+        other = copy.copy(self)
+        other.pieces = pieces
+        return other
 
     def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
         """Endless augmented batches, all full: one epoch runs on into the next.

@@ -3,14 +3,16 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass, field
 
+import torch
 from torch import Tensor
 
 from hesm.config import Recipe
 from hesm.core import derive_seed
 from hesm.nn import Network
 from hesm.training import capture
+from hesm.training.checkpoint import Checkpoint
 from hesm.training.feed import Feed
 from hesm.training.step import Step
 
@@ -45,6 +47,28 @@ class Training:
     loss: float  # the mean over all steps
 
 
+@dataclass
+class Position:
+    """How far a training is. With the weights, it is all that a checkpoint needs."""
+
+    effort: tuple[float, float]
+    step: int = 0
+    seconds: float = 0.0
+    progress: float = 0.0
+    totals: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of loss and accuracy
+    # As of the curve's last point.
+    points: int = 0
+    reported_step: int = 0
+    reported: list[float] = field(default_factory=lambda: [0.0, 0.0])
+
+    def next_point(self) -> Progress:
+        steps = self.step - self.reported_step
+        means = [(now - then) / steps for now, then in zip(self.totals, self.reported, strict=True)]
+        self.points = int(self.progress * CURVE_POINTS)
+        self.reported_step, self.reported = self.step, self.totals
+        return Progress(self.step, self.progress, *means)
+
+
 def train(
     network: Network | Callable[[], Network],
     feed: Feed,
@@ -53,33 +77,43 @@ def train(
     seed: int,
     on_progress: Callable[[Progress], None] | None = None,
     should_stop: Callable[[int], bool] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Training:
     """Train a network or, given a function, whichever network it returns for each step."""
-    device = feed.device
-    started = device.clock()
-    batches = feed.training(recipe, seed)
-    update: Step | capture.CapturedStep
-    update = eager = Step(device, recipe)
-    record = capture.RECORDERS.get(device.place.type)
-    is_worth_recording = isinstance(network, Network) and effort.steps >= capture.LEAST_STEPS
-    if record and recipe.capture and is_worth_recording:
-        update = capture.CapturedStep(eager, record)
-    totals = eager.totals
-    reported, reported_step, points = totals.clone(), 0, 0
-    step, progress = 0, 0.0 if min(effort.steps, effort.seconds) > 0 else 1.0
-    while progress < 1:
-        update.schedule(progress, derive_seed(seed, "drop", step))
-        update(network if isinstance(network, Network) else network(), *next(batches))
-        step += 1
-        progress = effort.progress(step, time.perf_counter() - started)
-        if should_stop and should_stop(step):
-            progress = 1.0
-        if on_progress and progress * CURVE_POINTS >= points + 1:
-            means = (totals - reported) / (step - reported_step)
-            on_progress(Progress(step, min(progress, 1.0), *_finite(means)))
-            reported, reported_step, points = totals.clone(), step, int(progress * CURVE_POINTS)
-    mean_loss, _ = _finite(totals / max(step, 1))
-    return Training(step, device.clock() - started, mean_loss)
+    device, eager = feed.device, Step(feed.device, recipe, feed.pieces)
+
+    def next_network() -> Network:
+        path = network if isinstance(network, Network) else network()
+        if checkpoint:
+            checkpoint.meet(path)
+        return path
+
+    at = Position((effort.steps, effort.seconds), progress=float(min(astuple(effort)) <= 0))
+    if checkpoint and checkpoint.position:
+        at = Position(**checkpoint.position)
+        for _ in range(at.step):
+            next_network()
+        checkpoint.restore(eager.rule)
+        eager.totals += torch.tensor(at.totals, dtype=torch.float64, device=device.place)
+    effort, started = Effort(*at.effort), device.clock() - at.seconds
+    batches = feed.training(recipe, seed, at.step)
+    is_fixed = isinstance(network, Network) and effort.steps - at.step >= capture.LEAST_STEPS
+    record = capture.RECORDERS.get(device.place.type) if is_fixed and recipe.capture else None
+    update = capture.CapturedStep(eager, record) if record else eager
+    while at.progress < 1:
+        update.schedule(at.progress, derive_seed(seed, "drop", at.step))
+        update(next_network(), *next(batches))
+        at.step, at.seconds = at.step + 1, time.perf_counter() - started
+        has_converged = should_stop and should_stop(at.step)
+        at.progress = 1.0 if has_converged else min(effort.progress(at.step, at.seconds), 1.0)
+        if on_progress and at.progress * CURVE_POINTS >= at.points + 1:
+            at.totals = _finite(eager.totals)
+            on_progress(at.next_point())
+        if checkpoint and (checkpoint.is_due or at.progress == 1):
+            at.totals = _finite(eager.totals)
+            checkpoint.save(asdict(at), eager.rule)
+    mean_loss, _ = _finite(eager.totals / max(at.step, 1))
+    return Training(at.step, device.clock() - started, mean_loss)
 
 
 def _finite(figures: Tensor) -> list[float]:

@@ -19,8 +19,10 @@ RECALIBRATION_IMAGES = 512
 @dataclass(frozen=True)
 class Assessment:
     score: float  # accuracy, or balanced accuracy if the data set is unbalanced
+    error: float  # the score's standard error, from the number of images
     loss: float
     seconds: float
+    guesses: list[int]
 
 
 @torch.inference_mode()
@@ -38,20 +40,25 @@ def assess(
     """
     started = feed.device.clock()
     network.train(batch_statistics)
-    hits, losses = [], []
+    batches = []
     for images, labels in feed.plain(indices, _batch_size(feed)):
         with feed.device.autocast(enabled=not exact):
             logits = network(images).float()
-        hits.append(logits.argmax(dim=1) == labels)
-        losses.append(cross_entropy(logits, labels, reduction="none"))
-    labels_seen = feed.data.labels[indices]
-    weights = 1 / np.bincount(labels_seen)[labels_seen] if feed.data.is_unbalanced else None
-    score, loss = (
-        float(np.average(torch.cat(each).cpu().numpy(), weights=weights)) for each in (hits, losses)
-    )
+        batches.append((logits.argmax(dim=1), cross_entropy(logits, labels, reduction="none")))
+    guesses, losses = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
+    truth = feed.data.labels[indices]
+    weights = 1 / np.bincount(truth)[truth] if feed.data.is_unbalanced else np.ones(len(truth))
+    score, loss = (float(np.average(x, weights=weights)) for x in (guesses == truth, losses))
     if not np.isfinite(loss):
         raise FloatingPointError("the network's outputs are not finite; lower the learning rate")
-    return Assessment(score, loss, feed.device.clock() - started)
+    error = _standard_error(score, count=weights.sum() ** 2 / (weights**2).sum())
+    return Assessment(score, error, loss, feed.device.clock() - started, guesses.tolist())
+
+
+def _standard_error(accuracy: float, count: float) -> float:
+    """Agresti and Coull's, which does not vanish when every answer is right."""
+    share = (accuracy * count + 2) / (count + 4)
+    return float(share * (1 - share) / (count + 4)) ** 0.5
 
 
 @torch.inference_mode()
@@ -73,4 +80,5 @@ def recalibrate(network: Network, feed: Feed) -> None:
 
 def _batch_size(feed: Feed) -> int:
     height, width, _ = feed.data.shape
-    return int(np.clip(BATCH_PIXELS[feed.device.place.type] // (height * width), 32, 1024))
+    whole = int(np.clip(BATCH_PIXELS[feed.device.place.type] // (height * width), 32, 1024))
+    return max(whole // feed.pieces, 2)

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from hesm.core import Architecture, Evaluator, History, Options, Prediction, Predictor, Request
+from hesm_evaluators.halving import lessons, promotions
 
 SURROGATE_ONLY_GENERATIONS = 20  # unless the run's budget names a number
 SUBSTITUTES = 20  # requests beyond `measure`, for those that turn out to be over a limit
@@ -40,6 +41,9 @@ class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     roam: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
+    promote: float = Field(
+        0.25, ge=0, lt=1, description="Share of each level that goes on to the next, if any."
+    )
 
 
 class Hierarchical(Evaluator):
@@ -58,7 +62,8 @@ class Hierarchical(Evaluator):
         if not history.scored():
             yield from map(Request, candidates)
             return
-        predictor.fit(history.results(), self.options.by_rank)
+        yield from promotions(history, self.options.promote)
+        predictor.fit(lessons(history), self.options.by_rank)
         ranked = predictor.predict(candidates, self.options.explore, self.options.roam)
         wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
         for place, each in enumerate(ranked):

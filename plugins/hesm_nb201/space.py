@@ -25,6 +25,7 @@ class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
     """15,625 cells. An architecture is the index of each edge's operation."""
 
     sizes = (len(OPERATIONS),) * len(POSITIONS)
+    step_cost = 0.5
 
     def features(self, architecture: Picks) -> Array:
         return _features(architecture)

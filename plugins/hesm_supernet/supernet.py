@@ -1,13 +1,13 @@
 """Shared weights that are trained one sampled path at a time."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
 
 from hesm.core import Architecture, Options, Weights, WeightSharingModel, derive_rng
 from hesm.nn import Network
-from hesm.training import Effort, Task, assess, train
+from hesm.training import Effort, Task, assess
 from hesm_supernet.sampling import LearnedSampler
 
 
@@ -29,6 +29,10 @@ class SinglePath(WeightSharingModel):
     Options = SinglePathOptions
     options: SinglePathOptions
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.takes_back = self.options.write_back > 0
+
     def pretrain(self, task: Task, effort: Effort, seed: int) -> None:
         self._task = task
         self._parts = task.parts(seed)
@@ -36,13 +40,15 @@ class SinglePath(WeightSharingModel):
 
         def held_out_loss(architecture: Architecture) -> float:
             batch = rng.choice(task.feed.data.validation, task.recipe.batch_size)
-            return assess(self._path(architecture), task.feed, batch, batch_statistics=True).loss
+            return task.recall(
+                lambda: (
+                    assess(self._path(architecture), task.feed, batch, batch_statistics=True).loss
+                )
+            )
 
         learned = LearnedSampler(task.space, held_out_loss)
         sample = learned.sample if self.options.sampling == "learned" else task.space.sample
-        train(
-            lambda: self._path(sample(rng)), task.feed, task.recipe, effort, seed, task.on_progress
-        )
+        task.train(lambda: self._path(sample(rng)), effort, seed)
 
     def inherit(self, architecture: Architecture) -> Weights:
         return {name: each.clone() for name, each in self._path(architecture).state_dict().items()}

@@ -9,7 +9,8 @@ import pytest
 
 from hesm.core import SearchError, Surrogate
 from hesm.core.journal import Journal, read_journal, select
-from hesm.core.loop import Method, Search
+from hesm.core.loop import Method
+from hesm.core.loop import search as run_search
 from hesm.core.measuring import InProcess, Measurer, attempt
 from hesm.core.records import Budget, Level, Outcome
 from hesm.core.savings import account
@@ -27,7 +28,7 @@ class Function(Measurer):
     def __init__(self, function=convolutions):
         self.function = function
 
-    def measure(self, trial, weights):
+    def measure(self, trial, brief):
         return Outcome(self.function(trial.architecture), train_seconds=3, validate_seconds=1)
 
 
@@ -35,7 +36,7 @@ def search(evaluator=None, measurer=None, executor=InProcess, surrogate=None, se
     measurer, journal = measurer or Function(), Journal(None)
     surrogate = surrogate or RandomForest(trees=10)
     method = Method(DartsSpace(), Roulette(), evaluator or Hierarchical(candidates=30), surrogate)
-    winner = Search(method, measurer, executor(measurer), journal, Budget(**budget), seed).run()
+    winner = run_search(method, measurer, Budget(**budget), seed, journal, executor(measurer))
     return winner, journal.events
 
 
@@ -96,7 +97,7 @@ def test_the_final_names_the_winner_and_gives_all_one_seed():
     class Reversing(Measurer):
         levels = (Level("cheap"), Level("final", finalists=3))
 
-        def measure(self, trial, weights):
+        def measure(self, trial, brief):
             score = -trial.number if trial.level == 0 else trial.number
             return Outcome(score, metrics={"seed": trial.seed})
 
@@ -141,15 +142,15 @@ def test_a_search_in_which_all_is_rejected_ends():
 def test_results_do_not_depend_on_the_order_in_which_workers_finish():
     def threads(delay):
         class Threads:
-            width = 3
+            workers = width = 3
 
             def __init__(self, measurer):
                 self.pool, self.measurer = ThreadPoolExecutor(3), measurer
 
-            def submit(self, trial, weights):
+            def submit(self, trial, brief):
                 def work():
                     time.sleep(delay(trial.number))
-                    return attempt(self.measurer, trial, weights)
+                    return attempt(self.measurer, trial, brief)
 
                 return self.pool.submit(work)
 

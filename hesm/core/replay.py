@@ -1,0 +1,41 @@
+"""Resuming: the loop runs again from its start, and the journal answers for the past.
+
+So no component needs code to save itself. If the loop strays from the journal, as it may on
+another machine or with a newer plugin, a `rebase` event marks all before it as simply given.
+"""
+
+from collections import deque
+from typing import Any
+
+from hesm.core.journal import Event, Journal, select
+
+LOOP_EVENTS = {"phase", "measurement", "rejection", "generation", "timeout", "rebase"}
+IDENTITY = ("event", "name", "architecture", "level", "check")
+
+
+class Strayed(Exception):
+    """The loop did not do what the journal says it did."""
+
+
+class Script:
+    """Stands between the loop and the journal, and writes only what is new."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        events = [each for each in journal.events if each["event"] in LOOP_EVENTS]
+        cut = max((at + 1 for at, x in enumerate(events) if x["event"] == "rebase"), default=0)
+        self.given = events[:cut]
+        self._ahead = deque(events[cut:])
+        self.measurements = {each["trial"]: each for each in select(self._ahead, "measurement")}
+
+    @property
+    def upcoming(self) -> Event | None:
+        return self._ahead[0] if self._ahead else None
+
+    def write(self, kind: str, /, **fields: Any) -> Event:
+        if not self._ahead:
+            return self._journal.write(kind, **fields)
+        past, now = self._ahead.popleft(), {"event": kind, **fields}
+        if any(past.get(key) != now.get(key) for key in IDENTITY):
+            raise Strayed
+        return past

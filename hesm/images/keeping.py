@@ -1,0 +1,54 @@
+"""What a run on images keeps in its folder as it goes: curves, checkpoints and weights."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from hesm.core import Weights
+from hesm.core.errors import storing
+from hesm.core.journal import Journal, select
+from hesm.core.records import Trial
+from hesm.data.cache import digest
+from hesm.training import Progress, Task
+from hesm.training.checkpoint import Checkpoint, load_weights, save_weights
+
+
+class Keeper:
+    journal: Journal
+
+    def __init__(self, interval: float) -> None:
+        self._interval = interval
+
+    def open(self, folder: Path, journal: Journal) -> None:
+        self._folder, self.journal = folder, journal
+        with storing(folder):
+            folder.mkdir(exist_ok=True)
+        self._drawn = {each["trial"]: each["step"] for each in select(journal.events, "curve")}
+
+    def watch(self, task: Task, trial: Trial | None) -> Task:
+        """The task for a trial's long training or, without a trial, the supernet's."""
+        name, number = "supernet", trial and trial.number
+        if trial:
+            name = f"training-{trial.level}-{digest(task.space.format(trial.architecture))}"
+        on_save = partial(self.journal.write, "checkpoint", name=name)
+        checkpoint = Checkpoint(self._path(name), self._interval, on_save)
+        return replace(task, on_progress=partial(self._draw, number), checkpoint=checkpoint)
+
+    def save(self, trial: int, weights: Weights) -> None:
+        save_weights(self._path(f"trial-{trial}"), weights)
+
+    def load(self, trial: int) -> Weights:
+        return load_weights(self._path(f"trial-{trial}"))[0]
+
+    def tidy(self) -> None:
+        """Once a run has finished, only an extension can follow, and that starts no old training."""
+        for path in self._folder.glob("training-*"):
+            path.unlink()
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.safetensors"
+
+    def _draw(self, trial: int | None, point: Progress) -> None:
+        if point.step > self._drawn.get(trial, 0):  # else it is a repeat since the last checkpoint
+            self._drawn[trial] = point.step
+            self.journal.write("curve", trial=trial, **asdict(point))

@@ -1,0 +1,110 @@
+"""Workers on this machine. Each has a pool to itself, so that a crash costs only its own trial."""
+
+import os
+import pickle
+import queue
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import loky
+import numpy as np
+from loky.backend import resource_tracker
+
+from hesm.core import SearchError
+from hesm.core.measuring import Worker
+from hesm.core.records import Outcome, Trial
+from hesm.data.cache import cache_folder
+from hesm.workers.remote import answer, lost, pack, unpack, width_for
+
+ATTEMPTS = 2  # a worker may be killed through no fault of its trial
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+Mapped = tuple[str, np.dtype, tuple[int, ...]]  # a file that holds one array
+
+_worker: Worker  # in a worker's process
+
+
+class Processes:
+    def __init__(self, worker: Worker, workers: int, gpus: Sequence[str]) -> None:
+        self.workers, self.width = workers, width_for(workers)
+        self._scratch: str | None = None
+        blob, maps = pack(worker)
+        self._luggage = blob, [self._in_a_file(each) for each in maps]
+        threads = dict.fromkeys(THREAD_VARIABLES, str(max(loky.cpu_count() // workers, 1)))
+        self._environments = [
+            threads | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {})
+            for slot in range(workers)
+        ]
+        self._is_closed = False
+        self._pools = [self._start(slot) for slot in range(workers)]
+        self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for slot in range(workers):
+            self._idle.put(slot)
+        self._threads = ThreadPoolExecutor(workers)
+
+    def submit(self, trial: Trial, brief: Any) -> Future[Outcome]:
+        return self._threads.submit(self._measure, trial, pickle.dumps(brief))
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for pool, _ in self._pools:
+            pool.shutdown(kill_workers=True)
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            resource_tracker.unregister(self._scratch, "folder")
+
+    def _in_a_file(self, array: np.memmap) -> Mapped:
+        """All processes map one file, so memory holds one copy."""
+        if array.filename is None:
+            if self._scratch is None:
+                self._scratch = tempfile.mkdtemp(prefix="shared-", dir=cache_folder())
+                resource_tracker.register(self._scratch, "folder")  # removed even after a kill
+            array.tofile(path := Path(self._scratch, str(id(array))))
+            return str(path), array.dtype, array.shape
+        return str(array.filename), array.dtype, array.shape
+
+    def _start(self, slot: int) -> tuple[Any, Future[None]]:
+        pool = loky.ProcessPoolExecutor(1, env=self._environments[slot])
+        return pool, pool.submit(_move_in, os.getpid(), *self._luggage)
+
+    def _measure(self, trial: Trial, brief: bytes) -> Outcome:
+        slot = self._idle.get()
+        try:
+            for _ in range(ATTEMPTS):
+                pool, ready = self._pools[slot]
+                if (error := ready.exception()) and not isinstance(error, loky.BrokenProcessPool):
+                    raise SearchError(f"A worker could not start: {error!r}") from error
+                try:
+                    return pickle.loads(pool.submit(_answer, trial, brief).result())
+                except loky.BrokenProcessPool:
+                    if self._is_closed:
+                        break
+                    self._pools[slot] = self._start(slot)
+            return lost()
+        finally:
+            self._idle.put(slot)
+
+
+def _move_in(driver: int, blob: bytes, files: Sequence[Mapped]) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    threading.Thread(target=_die_with, args=[driver], daemon=True).start()
+    _worker = unpack(blob, [np.memmap(name, dtype, "r", shape=x) for name, dtype, x in files])
+
+
+def _die_with(driver: int) -> None:
+    while os.getppid() == driver:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _answer(trial: Trial, brief: bytes) -> bytes:
+    return answer(_worker, trial, brief)
