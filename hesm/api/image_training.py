@@ -36,12 +36,15 @@ def train_on_images(run: Run, config: Config, origin: Origin, data: Any) -> Resu
     name, space_options = config.choice("space")
     document = settings.model_dump() | {"data": catalogue.name} | session.settled()
     document |= {"space": {"name": name, **space_options}, "plan": {"winner_epochs": epochs}}
-    facts = session.facts() | {"levels": ["training"], "architecture": space.format(architecture)}
+    facts: dict[str, Any] = session.facts() | {
+        "levels": ["training"],
+        "architecture": space.format(architecture),
+    }
     facts["objects"] = ["data"] * (data is not None)
     excesses = session.limits.excesses(architecture).values()
     facts["notes"] = [*facts["notes"], *(f"At this size the network has {x}." for x in excesses)]
     if origin.digest not in (None, session.data.digest):
-        facts["notes"].append("The images differ from those of the original run.")
+        facts["notes"] += ["The images differ from those of the original run."]
     with run.recording(f"train-seed{settings.seed}", document, **facts):
         session.begin(run.folder / CHECKPOINTS, run.journal)
         if not select(run.journal.events, "measurement"):

@@ -27,7 +27,7 @@ class Keeper:
 
     def watch(self, task: Task, trial: Trial | None) -> Task:
         """The task for a trial's long training or, without a trial, the supernet's."""
-        name, number = "supernet", trial and trial.number
+        name, number = "supernet", trial.number if trial else None
         if trial:
             name = f"training-{trial.level}-{digest(task.space.format(trial.architecture))}"
         on_save = partial(self.journal.write, "checkpoint", name=name)
@@ -41,7 +41,7 @@ class Keeper:
         return load_weights(self._path(f"trial-{trial}"))[0]
 
     def tidy(self) -> None:
-        """Once a run has finished, only an extension can follow, and that starts no old training."""
+        """After a run has finished, none of its trainings is ever taken up again."""
         for path in self._folder.glob("training-*"):
             path.unlink()
 

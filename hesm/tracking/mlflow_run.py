@@ -37,7 +37,7 @@ class Address:
 
     @classmethod
     def choose(cls, earlier: Mapping[str, str] | None = None) -> Self:
-        """The environment's; else a resumed run's, if it is still there; else the working folder."""
+        """The environment's; else a resumed run's, if still there; else in the working folder."""
         earlier = earlier or {}
         experiment = earlier.get("experiment") or os.environ.get("MLFLOW_EXPERIMENT_NAME")
         if named := os.environ.get("MLFLOW_TRACKING_URI"):

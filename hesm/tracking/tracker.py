@@ -55,7 +55,9 @@ class Tracker:
 
     @property
     def reference(self) -> dict[str, str] | None:
-        return self._run and {"tracking_uri": self._address.shown, "run_id": self._run.id}
+        if self._run is None:
+            return None
+        return {"tracking_uri": self._address.shown, "run_id": self._run.id}
 
     @property
     def problem(self) -> str:

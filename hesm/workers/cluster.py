@@ -1,5 +1,6 @@
 """Workers on a Ray cluster. Ray places the trials, and runs again those whose worker died."""
 
+import logging
 import os
 import pickle
 import uuid
@@ -40,7 +41,7 @@ def connected(address: str) -> Iterator[dict[str, float]]:
         yield ray.cluster_resources()
         return
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except Exception as error:
         raise InputError(
             f"No Ray cluster answers at {address}: {error} Start one with `ray start --head`."

@@ -31,7 +31,7 @@ class Nb201Network(Network):
             edge._replace(operation=edge.operation.removeprefix("nor_"))
             for edge in graph.live_edges()
         ]
-        graph = graph._replace(edges=tuple(edges or [Edge(*graph.outputs, 0, "none")]))
+        graph = graph._replace(edges=tuple(edges or [Edge(graph.outputs[0], 0, "none")]))
         channels = stack.channels
         self.entries = nn.ModuleList(
             [parts.get("stem", partial(stem, stack.colours, channels, stack.stem_stride))]

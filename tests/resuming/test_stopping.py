@@ -124,7 +124,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing():
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
     try:
-        with pytest.raises(hesm.SearchError, match="Cannot write.*hesm resume"):
+        with pytest.raises(hesm.SearchError, match=r"Cannot write.*hesm resume"):
             hesm.search(out="a", **arguments)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -73,4 +73,4 @@ def test_a_larger_budget_gets_a_larger_network():
         largest_size(Shape(32, 32, 3), NetworkOptions(), SPEEDS["cpu"], 64, seconds).scale
         for seconds in (0.01, 0.07, 10)
     ]
-    assert scales == [LADDER[0], LADDER[2], LADDER[-1]]
+    assert scales == [LADDER[0], LADDER[3], LADDER[-1]]

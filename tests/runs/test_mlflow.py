@@ -14,7 +14,8 @@ from helpers import DARTS_V2, QUICK, QUICK_OPTIONS
 from PIL import Image
 
 import hesm
-from hesm.api.run import Run
+from hesm.api import publishing
+from hesm.tracking.mlflow_run import MlflowRun
 from hesm.tracking.result import surrogate_tau
 
 TRACKED = QUICK | {"tracking": True}
@@ -23,7 +24,8 @@ TRACKED = QUICK | {"tracking": True}
 @pytest.fixture
 def no_model_export(monkeypatch):
     """It takes seconds, and has a test of its own."""
-    monkeypatch.setattr(Run, "keep_model", lambda self, model: None)
+    monkeypatch.setattr(publishing, "_as_onnx", lambda folder: None)
+    monkeypatch.setattr(MlflowRun, "log_model", lambda self, model: None)
 
 
 def test_the_three_evaluators_stand_side_by_side(photos, no_model_export):
@@ -69,7 +71,7 @@ def test_a_dead_server_costs_only_the_tracking_and_its_password_stays_secret(
     assert (result.status, result.mlflow) == ("finished", None)
     assert f"MLflow at http://{address} failed" in result.notes[0]
     assert "hunter2" not in "".join(capfd.readouterr())
-    assert not any(b"hunter2" in each.read_bytes() for each in Path(result.folder).iterdir())
+    assert not any(b"hunter2" in each.read_bytes() for each in Path(result.folder).glob("*.*"))
 
 
 def test_telemetry_is_off_before_mlflow_is_imported():

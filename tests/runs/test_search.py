@@ -96,7 +96,7 @@ def test_without_a_supernet_candidates_start_fresh(photos):
 
 def test_a_time_budget_alone_ends_the_run_with_every_phase_done(photos):
     result = hesm.search(photos, time="6s", tracking=False)
-    assert trial_rows(result.folder)[-1]["level"] == "2"
+    assert trial_rows(result.folder)[-1]["stage"] == "winner"
 
 
 def test_a_time_that_is_already_over_still_leaves_a_model(photos):

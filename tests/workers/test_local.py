@@ -127,7 +127,7 @@ def refuse_more_than(most, monkeypatch, asked):
     features = DartsNetwork._features
 
     def limited(self, images, drop_path):
-        is_large = sum("Rectified" in type(x).__name__ for x in self.cells[1].operations) > 4
+        is_large = sum("sep" in edge.operation for edge in self.cells[0].graph.edges) > 2
         if is_large and len(images) > most:
             asked.append(len(images))
             torch.empty(2**60, dtype=torch.uint8)

@@ -15,12 +15,13 @@ from helpers import QUICK, colour_arrays, trial_rows
 
 import hesm
 
+RAY = Path(sys.executable).with_name("ray")
 ADDRESS = "127.0.0.1:6379"
 SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
 
 
 def start_node(name, *flags):
-    command = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", *flags]
+    command = [RAY, "start", "--block", "--num-cpus=1", *flags]
     command.append("--object-store-memory=100000000")
     with Path(f"{name}.log").open("w") as log:
         environment = os.environ | {"NODE": name, "PYTHONUNBUFFERED": "1"}
@@ -37,6 +38,7 @@ def main():
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
     here = Path.cwd()
+    subprocess.run([RAY, "get-auth-token", "--generate"], check=True, capture_output=True)
     start_node("head", "--head", "--port=6379", "--include-dashboard=false")
     second = start_node("second", f"--address={ADDRESS}").pid
 
