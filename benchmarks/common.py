@@ -1,6 +1,9 @@
 """What the benchmarks share."""
 
 import statistics
+import sys
+import time
+from contextlib import suppress
 
 
 def spread(values, digits=2):
@@ -11,6 +14,20 @@ def spread(values, digits=2):
 def verdict(claim, holds):
     print(f"{'met' if holds else 'MISSED'}: {claim}")
     return holds
+
+
+def watch_memory(arguments):
+    """Run a command of hesm's. Each second, the bytes that it and its workers hold together."""
+    import psutil
+
+    process, sizes = psutil.Popen([sys.executable, "-m", "hesm", *arguments]), []
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            sizes.append(sum(each.memory_full_info().pss for each in family))
+        time.sleep(1)
+    assert process.returncode == 0
+    return sizes
 
 
 DARTS_V2 = """Genotype(

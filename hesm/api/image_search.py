@@ -42,14 +42,16 @@ def search_images(run: Run, config: Config, components: Components, data: Any) -
     search_size = size.for_search()
     trial_step, final_step = (x.step_seconds(speed, recipe.batch_size) for x in (search_size, size))
     seconds = run.seconds(settings.time, logs_model=True)
-    deadline = None if run.stored else run.deadline(seconds)
+    deadline = run.deadline(seconds)
 
     with open_site(settings.ray, settings.workers, settings.device != "cpu") as site:
         session = Session.open(
             config, space, catalogue, size, recipe, device, deadline, run.terminal
         )
         workers = site.workers or planning.workers_for(device, nominal, final_step)
-        site, task = replace(site, workers=workers), session.task
+        # A candidate may be what kills the process. In a worker, it fails alone.
+        isolates = bool(run.stored and run.stored.died_twice_at_one_trial)
+        site, task = replace(site, workers=workers, isolates=isolates), session.task
         pace = planning.Pace(nominal, trial_step, final_step, task.epoch_steps, workers)
         wants_supernet = any("supernet" in layer for layer in config.layers)
         plan = planning.make_plan(config.plan, settings, pace, wants_supernet)

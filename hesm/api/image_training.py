@@ -69,7 +69,7 @@ def _fit(
         Effort(steps),
         trial.seed,
         costs,
-        is_final=True,
+        checkpoint=session.keeper.place(session.task, trial),
         is_last=True,
         fills_time=True,
     )

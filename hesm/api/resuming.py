@@ -82,6 +82,8 @@ def _changes(stored: StoredRun, *layers: dict[str, Any]) -> dict[str, Any]:
         _check_budget(stored, checked)
     if "workers" in wanted:
         wanted.setdefault("ray", None)
+    elif "ray" in wanted and "ray" not in config:
+        wanted["workers"] = None
     return {key: value for key, value in wanted.items() if value != config.get(key)}
 
 

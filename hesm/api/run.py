@@ -74,8 +74,8 @@ class Run:
         return allowed and allowed - min(reserve, allowed / 4)
 
     def deadline(self, seconds: float | None) -> float | None:
-        """The same moment on the clock of `time.monotonic`."""
-        return seconds and self._started + seconds
+        """The same moment on `time.monotonic`, for loading. A resumed run is never refused."""
+        return None if self.stored else seconds and self._started + seconds
 
     @contextmanager
     def recording(self, name: str, config: Mapping[str, Any], **facts: Any) -> Iterator[None]:

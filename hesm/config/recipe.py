@@ -36,6 +36,7 @@ class Recipe(Options):
         "auto", description="auto is bf16 where the hardware has it, and fp16 on older GPUs."
     )
     capture: bool = Field(True, description="On a GPU, replay each step as one CUDA graph.")
+    deterministic: bool = Field(False, description="On a GPU, take only kernels that repeat.")
 
     @model_validator(mode="before")
     @classmethod

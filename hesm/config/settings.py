@@ -69,6 +69,9 @@ class NetworkOptions(Options):
     stem_stride: Literal[1, 2, 4, 8, 16, 32, 64] | None = Field(
         None, description="By how much the stem shrinks images before the first cell."
     )
+    search_cells: int | None = Field(
+        None, ge=3, le=200, description="`cells` for candidates and semifinalists."
+    )
     search_channels: int | None = Field(
         None, ge=2, le=2048, description="`channels` for candidates and semifinalists."
     )

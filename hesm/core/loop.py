@@ -33,6 +33,7 @@ from hesm.core.seeds import derive_rng, derive_seed
 OPTIMIZER_ROUNDS = 3  # of asking for new candidates, before spares fill the gap
 HOPELESS_FAILURES = 10  # without one success
 HOPELESS_REJECTIONS = 200  # in a row
+STRAYED = "The proposals now differ from the journal's, so its trials are taken as given."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def search(
         try:
             return Search(copy.deepcopy(method), measurer, executor, journal, budget, seed).run()
         except Strayed:
-            journal.write("rebase", reason="The search could not be replayed exactly.")
+            journal.write("rebase")
+            journal.write("note", text=STRAYED)
     return Search(method, measurer, executor, journal, budget, seed).run()
 
 
@@ -96,7 +98,8 @@ class Search:
         )
         self._pacer.begin("search", sum(level.share for level in self._searched))
         self._take_as_given()
-        self._evolve()
+        if self._script.given_phase not in {x.name for x in self._measurer.levels if x.finalists}:
+            self._evolve()
         if not self._history.leaders():
             raise self._failure()
         for number, level in enumerate(self._measurer.levels):
@@ -199,11 +202,14 @@ class Search:
 
     def _hold_final(self, number: int, level: Level) -> None:
         best = [each.architecture for each in self._history.ranking(number)[: level.finalists]]
-        finalists = [each for each in best if number not in self._history.levels_tried(each)]
+        # One alone is fastest here, on all the cores, and trains on when the run gets more time.
+        is_alone, is_timed = level.finalists == 1, self._budget.seconds is not None
+        tried = self._history.levels_tried
+        finalists = [x for x in best if number not in tried(x) or (is_alone and is_timed)]
         self._pacer.begin(level.name, level.share, len(finalists))
-        # One alone is fastest here, on all the cores.
-        executor = self._executor if level.finalists > 1 else InProcess(self._measurer)
-        allowance, rounds = self._pacer.allowance, math.ceil(len(finalists) / executor.workers)
+        executor = InProcess(self._measurer) if is_alone else self._executor
+        allowance = self._pacer.allowance if is_alone else self._pacer.length
+        rounds = math.ceil(len(finalists) / executor.workers)
         # One seed for all, so that they see the same batches.
         seed = derive_seed(self._seed, "final", number)
         for each in finalists:

@@ -1,5 +1,6 @@
 """Where scores come from, and where the work of getting them runs."""
 
+import itertools
 import math
 import signal
 import threading
@@ -17,6 +18,7 @@ from hesm.core.interfaces import SearchSpace
 from hesm.core.records import Architecture, Level, Measurement, Outcome, Trial, Weights
 
 SPARE_DRAWS = 200
+ALARM_TICKS = 4  # so that a process that is suspended for hours loses only one
 
 
 class Worker(Protocol):
@@ -115,11 +117,14 @@ def _alarm(seconds: float | None) -> Iterator[None]:
         yield
         return
 
+    ticks = itertools.count(1)
+
     def ring(*_: object) -> None:
-        raise Hung(f"no answer in {seconds:,.4g} s; --trial-timeout sets the limit")
+        if next(ticks) >= ALARM_TICKS:
+            raise Hung(f"no answer in {seconds:,.4g} s; --trial-timeout sets the limit")
 
     previous = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.setitimer(signal.ITIMER_REAL, seconds / ALARM_TICKS, seconds / ALARM_TICKS)
     try:
         yield
     finally:

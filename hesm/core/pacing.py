@@ -6,7 +6,7 @@ from hesm.core.journal import Journal
 from hesm.core.records import Budget, Level, Measurement
 from hesm.core.replay import Script
 
-HANG_FACTOR = 50  # times the longest trial of the level so far
+HANG_FACTOR = 50  # times the longest trial so far
 LEAST_HANG_SECONDS = 600.0
 
 
@@ -45,6 +45,11 @@ class Pacer:
         """The seconds that are left of this phase."""
         return None if self._end is None else max(self._end - self._journal.elapsed, 0.0)
 
+    @property
+    def length(self) -> float | None:
+        """The seconds that this phase was given."""
+        return None if self._end is None else max(self._end - self._began, 0.0)
+
     def has_time(self, in_flight: int) -> bool:
         """Whether one more trial would end nearer to the phase's end than stopping now."""
         if self._end is None or self._is_over:
@@ -68,6 +73,8 @@ class Pacer:
 
     def limit(self, level: int) -> float | None:
         """The seconds after which a trial counts as hung."""
-        if self._budget.trial_seconds or level not in self._longest:
+        if self._budget.trial_seconds:
             return self._budget.trial_seconds
-        return max(HANG_FACTOR * self._longest[level], LEAST_HANG_SECONDS)
+        known = [seconds for at, seconds in self._longest.items() if at <= level]
+        seconds = HANG_FACTOR * max(known) if known else self._budget.seconds
+        return seconds if seconds is None else max(seconds, LEAST_HANG_SECONDS)

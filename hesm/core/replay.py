@@ -32,6 +32,17 @@ class Script:
     def upcoming(self) -> Event | None:
         return self._ahead[0] if self._ahead else None
 
+    @property
+    def given_phase(self) -> str | None:
+        """The furthest that the run had come at the rebase, unless that extended its budget."""
+        phase: Event = {"name": None, "share_done": -1}
+        for event in self.given:
+            if "settings" in event:
+                phase = {"name": None, "share_done": -1}
+            elif event["event"] == "phase" and event["share_done"] > phase["share_done"]:
+                phase = event
+        return phase["name"]
+
     def write(self, kind: str, /, **fields: Any) -> Event:
         if not self._ahead:
             return self._journal.write(kind, **fields)

@@ -10,7 +10,7 @@ from hesm.core.journal import Journal, select
 from hesm.core.records import Trial
 from hesm.data.cache import digest
 from hesm.training import Progress, Task
-from hesm.training.checkpoint import Checkpoint, load_weights, save_weights
+from hesm.training.checkpoint import Checkpoint, Place, load_weights, save_weights
 
 
 class Keeper:
@@ -20,19 +20,26 @@ class Keeper:
         self._interval = interval
 
     def open(self, folder: Path, journal: Journal) -> None:
-        self._folder, self.journal = folder, journal
+        self._folder, self.journal = folder.absolute(), journal
         with storing(folder):
             folder.mkdir(exist_ok=True)
         self._drawn = {each["trial"]: each["step"] for each in select(journal.events, "curve")}
 
+    def place(self, task: Task, trial: Trial | None) -> Place:
+        """For a trial's long training or, without a trial, the supernet's."""
+        if trial is None:
+            return Place(self._path("supernet"), self._interval)
+        name = f"training-{trial.level}-{digest(task.space.format(trial.architecture))}"
+        return Place(self._path(name), self._interval)
+
     def watch(self, task: Task, trial: Trial | None) -> Task:
-        """The task for a trial's long training or, without a trial, the supernet's."""
-        name, number = "supernet", trial.number if trial else None
-        if trial:
-            name = f"training-{trial.level}-{digest(task.space.format(trial.architecture))}"
-        on_save = partial(self.journal.write, "checkpoint", name=name)
-        checkpoint = Checkpoint(self._path(name), self._interval, on_save)
-        return replace(task, on_progress=partial(self._draw, number), checkpoint=checkpoint)
+        """The task with its checkpoint, and telling the journal of its curve."""
+        place = self.place(task, trial)
+        checkpoint = Checkpoint(
+            place, partial(self.journal.write, "checkpoint", name=place.path.stem)
+        )
+        on_progress = partial(self._draw, trial.number if trial else None)
+        return replace(task, on_progress=on_progress, checkpoint=checkpoint)
 
     def save(self, trial: int, weights: Weights) -> None:
         save_weights(self._path(f"trial-{trial}"), weights)

@@ -104,7 +104,7 @@ class ImageMeasurer(Measurer):
             weights=weights and Portable(weights),
             sample=math.inf if level.finalists or is_last else sample,
             patience=self._plan.patience if level.name == "candidate" else None,
-            is_final=bool(level.finalists),
+            checkpoint=self._keeper.place(self._task, trial) if level.finalists else None,
             is_last=is_last,
             fills_time=level.name == "winner",
         )
@@ -137,7 +137,7 @@ class ImageMeasurer(Measurer):
         level = self.levels[trial.level]
         if level.name == "winner":
             own = [each for each in self._measured if each.architecture == trial.architecture]
-            latest = max(own, key=lambda each: each.level)
+            latest = max(own, key=lambda each: each.merit)
             return self._keeper.load(latest.trial) if self.has_full_size(latest) else None
         if self._supernet and not level.finalists:
             return self._supernet.inherit(trial.architecture)

@@ -19,7 +19,7 @@ SHARES = {
 }
 DEFAULT_TRIALS = 20
 FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogate's picks
-TRIALS_IN_5_MINUTES = 40  # more time goes in equal parts to more trials and to longer ones
+TRIALS_IN_5_MINUTES = 25  # more time goes in equal parts to more trials and to longer ones
 SEMIFINAL_SHARE = 0.25  # of the candidates, as the hierarchical evaluator has it by default
 DEFAULT_FINALISTS = 3
 SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 36.0, 900.0
@@ -66,8 +66,11 @@ def affordable_step_seconds(seconds: float, images: int, batch_size: int) -> flo
 
 
 def workers_for(device: Device, seconds: float, step_seconds: float) -> int:
-    is_small = device.place.type == "cpu" and step_seconds <= SMALL_STEP_SECONDS
-    return min(cpu_count(), MOST_WORKERS) if is_small and seconds >= WORKERS_PAY_AFTER else 1
+    if seconds < WORKERS_PAY_AFTER:
+        return 1
+    if device.place.type == "cuda":
+        return len(device.visible_gpus()) or 1
+    return min(cpu_count(), MOST_WORKERS) if step_seconds <= SMALL_STEP_SECONDS else 1
 
 
 @dataclass(frozen=True)

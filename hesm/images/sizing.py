@@ -12,7 +12,6 @@ from hesm.data import Shape
 from hesm.nn import Stack
 
 MOST_STEM_STRIDE = 4  # beyond it, images are shrunk when they are decoded
-SEARCH_CHANNELS, LEAST_SEARCH_SIDE = 16, 8
 CHANNEL_STEPS = (2, 4, 6, 8, 12, 16, 24, 32)
 
 
@@ -23,6 +22,7 @@ class Scale(NamedTuple):
 
 
 DARTS_SCALE = Scale(8, 16, 32)
+SEARCH_SCALE = Scale(6, 16, 16)  # at most
 LADDER = (
     Scale(3, 16, 16),
     Scale(5, 16, 16),
@@ -85,13 +85,14 @@ class Size:
         return Stack(self.cells, self.channels, classes, colours, self.stem_stride, auxiliary)
 
     def for_search(self) -> "Size":
-        """As deep, but narrow and at half the resolution: that ranks no worse, and is quicker."""
+        """A smaller network for the candidates; docs/benchmarks.md has what each saving costs."""
         given = self.given
         is_own = bool(given.cells and given.channels)  # the user has sized the network
-        has_room = math.sqrt(math.prod(self.image)) / self.stem_stride >= 2 * LEAST_SEARCH_SIDE
+        has_room = math.sqrt(math.prod(self.image)) / self.stem_stride >= 2 * SEARCH_SCALE.side
         stride = self.stem_stride * (2 if has_room and not (is_own or given.stem_stride) else 1)
-        channels = given.channels or min(self.channels, SEARCH_CHANNELS)
+        channels = given.channels or min(self.channels, SEARCH_SCALE.channels)
         changes = {
+            "cells": given.search_cells or given.cells or min(self.cells, SEARCH_SCALE.cells),
             "channels": given.search_channels or channels,
             "stem_stride": given.search_stem_stride or stride,
         }
@@ -101,6 +102,7 @@ class Size:
         """The `network` section that gives this size again."""
         search = self.for_search()
         return self._own() | {
+            "search_cells": search.cells,
             "search_channels": search.channels,
             "search_stem_stride": search.stem_stride,
         }

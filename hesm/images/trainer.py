@@ -18,6 +18,7 @@ from hesm.data import ImageSet
 from hesm.images.fitting import Fitting
 from hesm.nn import Stack, TrainableSpace
 from hesm.training import Device, Effort, Feed, Task
+from hesm.training.checkpoint import Checkpoint, Place
 from hesm.training.memory import within_memory
 
 
@@ -30,7 +31,7 @@ class Brief:
     weights: Weights | None = None
     sample: float = math.inf  # of the validation images
     patience: int | None = None  # epochs without a better score, after which it stops
-    is_final: bool = False  # its curve is recorded, and it has checkpoints
+    checkpoint: Place | None = None  # for a long training
     is_last: bool = False  # it is scored as the saved model will be, and never ends worse
     fills_time: bool = False  # it trains until only the scoring still fits the trial's allowance
 
@@ -63,8 +64,10 @@ class Trainer:
         )
 
     def _fit(self, trial: Trial, brief: Brief, end: float, task: Task) -> Outcome:
-        if brief.is_final and self._watch:
+        if brief.checkpoint and self._watch:
             task = self._watch(task, trial)
+        elif brief.checkpoint and brief.checkpoint.path.parent.is_dir():  # not on another machine
+            task = replace(task, checkpoint=Checkpoint(brief.checkpoint))
         data, effort = task.feed.data, brief.effort
         images = _sample(data.validation, brief.sample)
         fitting = Fitting(

@@ -15,6 +15,7 @@ JOURNAL_FILE = "journal.jsonl"
 RESULT_FILE = "result.json"
 TRIALS_FILE = "trials.csv"
 CHECKPOINTS = "checkpoints"
+PROGRESS = ("resume", "measurement", "checkpoint", "end")
 
 
 def current_config(events: Sequence[Event]) -> dict[str, Any]:
@@ -65,6 +66,11 @@ class StoredRun:
     def status(self) -> str:
         last = next(each for each in reversed(self.events) if each["event"] != "sent")
         return last.get("status", "unfinished")
+
+    @property
+    def died_twice_at_one_trial(self) -> bool:
+        kinds = [each["event"] for each in self.events if each["event"] in PROGRESS]
+        return kinds[-1:] == ["resume"]
 
     @property
     def winner(self) -> int | None:

@@ -25,7 +25,6 @@ def record_cuda_graph(work: Callable[[], None], generator: torch.Generator) -> C
         with torch.cuda.stream(stream):
             work()  # libraries set up their workspaces for each stream
         torch.cuda.current_stream().wait_stream(stream)
-        graph.register_generator_state(generator)
         with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             work()
     return graph.replay

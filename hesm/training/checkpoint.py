@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -31,17 +31,21 @@ def load_weights(path: Path) -> tuple[dict[str, Tensor], Any]:
         raise StorageError(f"Cannot read the weights in {path}: {error}") from None
 
 
+class Place(NamedTuple):
+    path: Path
+    interval: float  # seconds between savings
+
+
 class Checkpoint:
     """Tensors are numbered as the training meets them, which suits a supernet that grows."""
 
-    def __init__(self, path: Path, interval: float, on_save: Callable[[], object]) -> None:
-        self._path = path
-        self._interval = interval
+    def __init__(self, place: Place, on_save: Callable[[], object] = lambda: None) -> None:
+        self._path, self._interval = place
         self._on_save = on_save
         self._saved = time.monotonic()
         self._met: dict[Tensor, None] = {}
         self._latest: nn.Module | None = None
-        self._stored, facts = load_weights(path) if path.exists() else ({}, {})
+        self._stored, facts = load_weights(self._path) if self._path.exists() else ({}, {})
         self.position: dict[str, Any] | None = facts.get("position")
         self._values: list[float] = facts.get("values", [])
         self._recalled = 0

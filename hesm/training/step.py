@@ -23,6 +23,8 @@ class Step:
 
     def __init__(self, device: Device, recipe: Recipe, pieces: int = 1) -> None:
         """A batch goes through the network in `pieces`, which need less memory."""
+        if recipe.deterministic:
+            torch.use_deterministic_algorithms(True, warn_only=True)
         self._device = device
         self._recipe = recipe
         self._pieces = pieces

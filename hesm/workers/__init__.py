@@ -14,6 +14,7 @@ class Site:
     workers: int | None  # None leaves the number to the kind of search
     is_cluster: bool = False
     cluster_gpus: bool = False
+    isolates: bool = False  # even a single worker gets a process of its own
 
     @contextmanager
     def executor(self, measurer: Measurer, gpus: Sequence[str] = ()) -> Iterator[Executor]:
@@ -24,7 +25,7 @@ class Site:
 
             with closing(Cluster(measurer.worker(), workers, self.cluster_gpus)) as cluster:
                 yield cluster
-        elif workers > 1:
+        elif workers > 1 or self.isolates:
             from hesm.workers.local import Processes
 
             with closing(Processes(measurer.worker(), workers, gpus)) as processes:

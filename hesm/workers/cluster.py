@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import signal
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -40,12 +41,15 @@ def connected(address: str) -> Iterator[dict[str, float]]:
     if ray.is_initialized():
         yield ray.cluster_resources()
         return
+    on_termination = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except Exception as error:
         raise InputError(
             f"No Ray cluster answers at {address}: {error} Start one with `ray start --head`."
         ) from None
+    if signal.getsignal(signal.SIGTERM) != on_termination:  # Ray puts in a handler of its own
+        signal.signal(signal.SIGTERM, on_termination)
     try:
         yield ray.cluster_resources()
     finally:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import loky
 import numpy as np
@@ -26,7 +26,16 @@ from hesm.workers.remote import answer, lost, pack, unpack, width_for
 ATTEMPTS = 2  # a worker may be killed through no fault of its trial
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
-Mapped = tuple[str, np.dtype, tuple[int, ...]]  # a file that holds one array
+
+class Mapped(NamedTuple):
+    """Where an array lies in a file."""
+
+    path: str
+    layout: dict[str, Any]
+
+    def open(self) -> np.ndarray:
+        return np.ndarray(buffer=np.memmap(self.path, mode="r"), **self.layout)
+
 
 _worker: Worker  # in a worker's process
 
@@ -42,7 +51,7 @@ class Processes:
             threads | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {})
             for slot in range(workers)
         ]
-        self._is_closed = False
+        self._is_closed, self._replacing = False, threading.Lock()
         self._pools = [self._start(slot) for slot in range(workers)]
         self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
         for slot in range(workers):
@@ -53,7 +62,8 @@ class Processes:
         return self._threads.submit(self._measure, trial, pickle.dumps(brief))
 
     def close(self) -> None:
-        self._is_closed = True
+        with self._replacing:
+            self._is_closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
         for pool, _ in self._pools:
             pool.shutdown(kill_workers=True)
@@ -63,13 +73,20 @@ class Processes:
 
     def _in_a_file(self, array: np.memmap) -> Mapped:
         """All processes map one file, so memory holds one copy."""
-        if array.filename is None:
-            if self._scratch is None:
-                self._scratch = tempfile.mkdtemp(prefix="shared-", dir=cache_folder())
-                resource_tracker.register(self._scratch, "folder")  # removed even after a kill
-            array.tofile(path := Path(self._scratch, str(id(array))))
-            return str(path), array.dtype, array.shape
-        return str(array.filename), array.dtype, array.shape
+        layout = {"shape": array.shape, "dtype": array.dtype}
+        if array.filename and array.mode != "c" and Path(array.filename).exists():
+            whole = array
+            while isinstance(whole.base, np.memmap):  # it may be a slice
+                whole = whole.base
+            offset = whole.offset + array.ctypes.data - whole.ctypes.data
+            return Mapped(
+                str(array.filename), layout | {"offset": offset, "strides": array.strides}
+            )
+        if self._scratch is None:
+            self._scratch = tempfile.mkdtemp(prefix="shared-", dir=cache_folder())
+            resource_tracker.register(self._scratch, "folder")  # removed even after a kill
+        array.tofile(path := Path(self._scratch, str(id(array))))
+        return Mapped(str(path), layout)
 
     def _start(self, slot: int) -> tuple[Any, Future[None]]:
         pool = loky.ProcessPoolExecutor(1, env=self._environments[slot])
@@ -85,9 +102,10 @@ class Processes:
                 try:
                     return pickle.loads(pool.submit(_answer, trial, brief).result())
                 except loky.BrokenProcessPool:
-                    if self._is_closed:
-                        break
-                    self._pools[slot] = self._start(slot)
+                    with self._replacing:
+                        if self._is_closed:
+                            break
+                        self._pools[slot] = self._start(slot)
             return lost()
         finally:
             self._idle.put(slot)
@@ -97,7 +115,7 @@ def _move_in(driver: int, blob: bytes, files: Sequence[Mapped]) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_die_with, args=[driver], daemon=True).start()
-    _worker = unpack(blob, [np.memmap(name, dtype, "r", shape=x) for name, dtype, x in files])
+    _worker = unpack(blob, [each.open() for each in files])
 
 
 def _die_with(driver: int) -> None:

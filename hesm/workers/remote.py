@@ -29,7 +29,7 @@ def pack(worker: Worker) -> tuple[bytes, list[np.memmap]]:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, item: Any) -> int | None:
-            if not isinstance(item, np.memmap):
+            if not (isinstance(item, np.memmap) and item.size):
                 return None
             maps.append(item)
             return len(maps) - 1

@@ -98,3 +98,10 @@ def test_a_surrogate_that_now_answers_otherwise_loses_no_measurement():
     assert len(first_level) == len(set(first_level)) == 20
     # What follows a rebase is replayed exactly again.
     assert essence(run("hierarchical", Budget(20), events[:-4], trees=3)[0]) == essence(events)
+
+
+def test_straying_does_not_reopen_a_search_that_had_ended():
+    whole, _ = run("hierarchical", Budget(seconds=0.4), seconds=0.01)
+    events, calls = run("hierarchical", Budget(seconds=30), whole[:-1], width=3)
+    assert select(events, "rebase")
+    assert calls == [whole[-1]["trial"]]

@@ -116,6 +116,18 @@ def test_workers_map_the_one_file_of_images():
             assert executor.submit(Trial(0, 0, (), 0, None), None).result().score == value
 
 
+def test_slices_of_a_users_memory_map_arrive_as_they_are():
+    np.save("table.npy", np.arange(24.0).reshape(6, 4))
+    whole = np.load("table.npy", mmap_mode="r")
+    parts = [whole, whole[3:], whole[::-2, 1:].T, whole[[4, 1]], whole[:0]]
+    expected = [each.tolist() for each in parts]
+
+    def objective(mapping):
+        return [each.tolist() for each in parts] == expected
+
+    assert hesm.search(choices={"x": [1]}, objective=objective, workers=2, **QUIET).best.score == 1
+
+
 def test_images_from_memory_reach_the_workers_and_leave_no_file():
     result = hesm.search(colour_arrays(), workers=2, **QUICK)
     assert (result.measured, result.failed) == (4, 0)

@@ -1,0 +1,85 @@
+"""The stages of a search on images, in both spaces, and what it says of its own verdict."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import QUICK, cli, colour_arrays, trial_rows
+
+import hesm
+from hesm.nn import Parts, Stack
+from hesm.nn.cost import Costs
+from hesm.tracking.trust import assess_trust, doubts
+from hesm_nb201.space import Nb201Space
+from hesm_nb201.table import load
+
+SPACE = Nb201Space()
+
+
+def test_nb201_networks_have_the_published_parameters():
+    costs, rng = Costs(SPACE, Stack(15, 16, 10), (32, 32)), np.random.default_rng(0)
+    for _ in range(10):
+        cell = tuple(rng.integers(1, 5, size=6).tolist())  # we leave out what `none` cuts off
+        assert costs.of(cell).params == load("cifar10").records[cell][0].params
+
+
+@pytest.mark.parametrize("cell", [(0,) * 6, (3, 0, 4, 0, 0, 1), (1,) * 6, (3, 2, 4, 1, 2, 3)])
+@pytest.mark.parametrize("size", [(1, 1), (9, 14), (33, 33)])
+def test_any_nb201_cell_trains_at_any_size(cell, size):
+    network = SPACE.network(cell, Stack(4, 3, 5, auxiliary=True), Parts())
+    images = torch.randn(2, 3, *size).contiguous(memory_format=torch.channels_last)
+    logits, auxiliary = network.training_logits(images, None)
+    (logits + auxiliary).sum().backward()
+    assert logits.shape == auxiliary.shape == (2, 5)
+    assert network.head.weight.grad.isfinite().all()
+
+
+def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size():
+    options = QUICK["options"] | {"plan.semifinalist_epochs": 3, "network.search_channels": 2}
+    arguments = QUICK | {"options": options, "trials": 12}
+    result = hesm.search(colour_arrays(), space="nb201", **arguments)
+    rows = trial_rows(result.folder)
+    steps = {row["stage"]: int(row["steps"]) for row in rows}
+    assert steps["semifinalist"] > steps["candidate"]
+    semifinalists, finalists = (
+        {row["architecture"] for row in rows if row["stage"] == stage}
+        for stage in ("semifinalist", "finalist")
+    )
+    assert len(semifinalists) == 2
+    assert finalists == semifinalists
+    assert json.loads(Path(result.folder, "model.json").read_text())["stack"]["channels"] == 4
+    assert hesm.export(result.folder, "model.onnx").largest_difference < 1e-3
+    assert "95% interval" in cli("resume", result.folder).output
+
+
+@pytest.mark.parametrize(("named", "is_skipped"), [(None, True), ("single-path", False)])
+def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, is_skipped):
+    options = QUICK["options"] | {"plan.candidate_epochs": 20, "plan.supernet_epochs": None}
+    arguments = QUICK | {"options": options, "trials": 1, "time": "30s"}
+    result = hesm.search(colour_arrays(), space="nb201", supernet=named, **arguments)
+    plan = tomllib.loads(Path(result.folder, "config.toml").read_text())["plan"]
+    assert (plan["supernet_epochs"] == 0) == is_skipped
+    assert any("No supernet" in note for note in result.notes) == is_skipped
+
+
+def journal(*levels):
+    return [{"event": "start", "levels": ["short", "long", "winner"]}] + [
+        {"event": "measurement", "level": level, "architecture": name, "score": score}
+        | {"metrics": {"score_error": 0.01}}
+        for level, scores in enumerate(levels)
+        for name, score in scores.items()
+    ]
+
+
+def test_trust():
+    short = {"a": 0.5, "b": 0.6, "c": 0.7, "d": 0.1}
+    trust = assess_trust(journal(short, {"a": 0.70, "b": 0.80, "c": 0.79}, {"b": 0.9}), winner=7)
+    (agreement,) = trust.agreements
+    assert (agreement.architectures, agreement.tau) == (3, pytest.approx(1 / 3))
+    assert (trust.margin, trust.runners_up, trust.tied) == (pytest.approx(0.0196), 2, 1)
+    assert "cannot be told from 1 of its 2" in doubts(trust)[-1]
+    clear = assess_trust(journal(short, {"a": 0.7, "b": 0.8}, {"b": 0.9}), winner=6)
+    assert "exceeds" in doubts(clear)[-1]
