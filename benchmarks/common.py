@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -28,6 +29,27 @@ def watch_memory(arguments):
         time.sleep(1)
     assert process.returncode == 0
     return sizes
+
+
+def pick(arguments, out):
+    """A search's run and winner. It is stopped when only the winner's training is left."""
+    from hesm.core.journal import read_journal
+    from hesm.tracking.result import standing
+    from hesm.tracking.stored import JOURNAL_FILE, StoredRun
+
+    def has_picked():
+        events = read_journal(out / JOURNAL_FILE) if (out / JOURNAL_FILE).exists() else []
+        return any(each.get("name") == "winner" for each in events)
+
+    if not has_picked():
+        command = [sys.executable, "-m", "hesm", "run", *arguments, "--no-tracking", f"--out={out}"]
+        with subprocess.Popen(command) as process:
+            while not has_picked():
+                assert process.poll() is None
+                time.sleep(1)
+            process.terminate()
+    run = StoredRun.open(out)
+    return run, standing(run).best.text
 
 
 DARTS_V2 = """Genotype(

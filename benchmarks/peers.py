@@ -3,8 +3,9 @@
 import warnings
 
 import torch
+from torch import nn
 
-from hesm.nn import Network, Parts
+from hesm.nn import Head, Network, Parts, convolution, stem
 
 
 class Plain(Network):
@@ -32,6 +33,34 @@ def nni_network(space, genotype, stack):
             sample[f"{name}/op_{node}_{number % 2}"] = operation
             sample[f"{name}/input_{node}_{number % 2}"] = [source]
     return DARTS(width=stack.channels, num_cells=stack.cells, dataset="cifar").freeze(sample)
+
+
+class ResNet(Network):
+    """Three stages of one residual block each (He et al., CVPR 2016), behind our stem."""
+
+    def __init__(self, width, stack, seed=0):
+        super().__init__()
+        torch.manual_seed(seed)
+        self.stem = stem(stack.colours, width, stack.stem_stride)
+        self.residuals, self.shortcuts = nn.ModuleList(), nn.ModuleList()
+        for stride in (1, 2, 2):
+            before, width = width, width * stride
+            layers = (
+                *convolution(before, width, 3, stride),
+                nn.ReLU(),
+                *convolution(width, width, 3),
+            )
+            halving = nn.AvgPool2d(2, ceil_mode=True), *convolution(before, width)
+            self.residuals.append(nn.Sequential(*layers))
+            self.shortcuts.append(nn.Sequential(*halving * (stride - 1)))
+        self.head = Head(width, stack.classes)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, images):
+        x = self.stem(images).relu()
+        for residual, shortcut in zip(self.residuals, self.shortcuts, strict=True):
+            x = (residual(x) + shortcut(x)).relu()
+        return self.head(x)
 
 
 class PeerLoop:

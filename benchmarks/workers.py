@@ -1,4 +1,7 @@
-"""Trials a minute with two single-threaded workers, beside one, in the default image search."""
+"""Trials a minute with two single-threaded workers, beside one, on the same random architectures.
+
+It also says how much longer a trial takes beside another, which is the machine's doing.
+"""
 
 import os
 import statistics
@@ -8,12 +11,13 @@ import tempfile
 from pathlib import Path
 
 import click
+import numpy as np
 from common import spread, verdict
 
 from hesm.core.journal import read_journal, select
 
 TARGET = 1.8
-UNTIMED = 2  # trials, while workers start
+UNTIMED = 2  # trials at either end, while workers start and run dry
 ONLY_CANDIDATES = {
     "network.cells": 5,
     "network.channels": 16,
@@ -27,27 +31,33 @@ ONLY_CANDIDATES = {
 }
 
 
-def trials_a_minute(source, workers, trials, seed):
+def timed(source, workers, trials, seed):
+    """Trials a minute, and the seconds of one."""
     with tempfile.TemporaryDirectory() as out:
         flags = [f"--data={source}", f"--workers={workers}", f"--trials={trials}", f"--seed={seed}"]
-        flags += [f"--set={key}={value}" for key, value in ONLY_CANDIDATES.items()]
+        flags += [f"--set={key}={value}" for key, value in ONLY_CANDIDATES.items()] + [
+            "--no-tracking"
+        ]
         subprocess.run(
-            [sys.executable, "-m", "hesm", "run", *flags, "--no-tracking", f"--out={out}"],
+            [sys.executable, "-m", "hesm", "run", *flags, "--preset=random", f"--out={out}"],
             env=os.environ | {"OMP_NUM_THREADS": "1"},
             capture_output=True,
             check=True,
         )
-        done = select(read_journal(Path(out, "journal.jsonl")), "measurement")[UNTIMED - 1 : trials]
-    return 60 * (len(done) - 1) / (done[-1]["elapsed"] - done[0]["elapsed"])
+        done = select(read_journal(Path(out, "journal.jsonl")), "measurement")
+    before, *done = done[UNTIMED - 1 : trials - UNTIMED]
+    seconds = statistics.fmean(x["train_seconds"] + x["validate_seconds"] for x in done)
+    return 60 * len(done) / (done[-1]["elapsed"] - before["elapsed"]), seconds
 
 
 @click.command(help=__doc__)
 @click.argument("source")
 @click.option("--trials", default=26)
 def main(source, trials):
-    pairs = [[trials_a_minute(source, x, trials, seed) for x in (1, 2)] for seed in (11, 12, 13)]
-    one, two = zip(*pairs, strict=True)
-    ratios = [second / first for first, second in pairs]
+    found = np.array([[timed(source, x, trials, seed) for x in (1, 2)] for seed in (11, 12, 13)])
+    (one, two), (alone, beside) = found.T
+    ratios = two / one
+    print(f"A trial takes {spread(beside / alone)} times as long beside another")
     claim = f"{spread(two, 1)} trials a minute against {spread(one, 1)}: {spread(ratios)}×"
     sys.exit(not verdict(claim, statistics.fmean(ratios) >= TARGET))
 

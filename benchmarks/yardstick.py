@@ -8,6 +8,7 @@ are kept in --out, so the benchmark can be stopped and started again.
 import json
 import statistics
 import sys
+import tempfile
 import time
 from collections import deque
 from functools import partial
@@ -15,9 +16,8 @@ from pathlib import Path
 
 import click
 import numpy as np
-from common import spread, verdict
+from common import pick, spread, verdict
 
-import hesm
 from hesm.core.journal import select
 from hesm.core.records import Trial
 from hesm.data import find, load
@@ -35,19 +35,19 @@ SPACE = Nb201Space()
 
 
 def with_hesm(source, allowed, seed, out):
-    if out.exists():
-        return hesm.resume(out, data=source).best.architecture
-    arguments = {"space": "nb201", "time": allowed, "seed": seed, "tracking": False}
-    return hesm.search(source, out=out, **arguments).best.architecture
+    return pick([f"--data={source}", "--space=nb201", f"--time={allowed}", f"--seed={seed}"], out)[
+        1
+    ]
 
 
 def with_shuffled_labels(source, allowed, seed, out):
-    data = load(find(source))
+    data, arrays = load(find(source)), {}
     labels = np.random.default_rng(seed).permutation(data.labels)
-    parts = {"train": data.train, "validation": data.validation, "test": data.test}
-    return with_hesm(
-        {x: (data.images[at], labels[at]) for x, at in parts.items()}, allowed, seed, out
-    )
+    for name, at in {"train": data.train, "val": data.validation, "test": data.test}.items():
+        arrays |= {f"x_{name}": data.images[at], f"y_{name}": labels[at]}
+    with tempfile.TemporaryDirectory() as home:
+        np.savez(file := Path(home, "shuffled.npz"), **arrays)
+        return with_hesm(file, allowed, seed, out)
 
 
 def with_optuna(sampler, source, allowed, seed, out):

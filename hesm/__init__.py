@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hesm.api.benchmarking import benchmark
+    from hesm.api.comparing import compare
     from hesm.api.models import export, inspect, predict
+    from hesm.api.reporting import report
     from hesm.api.resuming import resume
     from hesm.api.retraining import train
+    from hesm.api.scaffolding import new_plugin
     from hesm.api.searching import search
+    from hesm.authoring.listing import list_plugins
     from hesm.core import (
         Evaluator,
         InputError,
@@ -36,10 +40,14 @@ __all__ = [
     "Surrogate",
     "WeightSharingModel",
     "benchmark",
+    "compare",
     "export",
     "hookimpl",
     "inspect",
+    "list_plugins",
+    "new_plugin",
     "predict",
+    "report",
     "resume",
     "search",
     "train",
@@ -47,9 +55,13 @@ __all__ = [
 _HOMES = {
     "Result": "tracking.result",
     "benchmark": "api.benchmarking",
+    "compare": "api.comparing",
     "export": "api.models",
     "inspect": "api.models",
+    "list_plugins": "authoring.listing",
+    "new_plugin": "api.scaffolding",
     "predict": "api.models",
+    "report": "api.reporting",
     "resume": "api.resuming",
     "search": "api.searching",
     "train": "api.retraining",

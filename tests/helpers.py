@@ -2,6 +2,10 @@
 
 import csv
 import json
+import os
+import subprocess
+import sysconfig
+import venv
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -92,3 +96,23 @@ def stopped(is_last):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Journal, "write", mortal)
         yield
+
+
+def environment_beside_ours(folder):
+    """Runs programs in a new virtual environment that sees our packages, and no network."""
+    venv.create(folder)
+    (packages,) = Path(folder).glob("lib/*/site-packages")
+    (packages / "ours.pth").write_text(
+        f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    )
+    python = Path(folder, "bin/python").absolute()
+    # pip reads this false value as --no-build-isolation.
+    environment = os.environ | {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+
+    def run(*arguments):
+        command = [python, "-m", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

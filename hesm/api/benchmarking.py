@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hesm.api.components import Components, is_name
+from hesm.api.components import OBJECT_KINDS, Components, is_name
 from hesm.api.folder import NewFolder, PathLike
 from hesm.api.table_search import table_measurer
 from hesm.bench.parallel import in_parallel
@@ -26,7 +26,6 @@ from hesm.tables.table import Table
 from hesm.tracking.terminal import Terminal
 
 REPORT_FILE, FIGURE_FILE = "bench.json", "bench.png"
-VARIED = ("surrogate", "evaluator", "optimizer")
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def _entrants(
 ) -> list[Entrant]:
     entrants, used = [], set()
     for table, preset, *components in combinations:
-        given = dict(zip(VARIED, components, strict=True))
+        given = dict(zip(OBJECT_KINDS, components, strict=True))
         names = {kind: each for kind, each in given.items() if is_name(each)}
         objects = {kind: each for kind, each in given.items() if kind not in names}
         layers = preset_layer(preset, SEARCH_PRESETS), {"table": table}, common, names
@@ -142,14 +141,14 @@ def _entrants(
 
 def _applies(key: str, config: Config) -> bool:
     kind, _, option = key.partition(".")
-    if kind not in VARIED:
+    if kind not in OBJECT_KINDS:
         return True
     return option in installed().load(kind, config.choice(kind)[0]).Options.model_fields
 
 
 def _labels(preset: str | None, sections: Mapping[str, Any]) -> tuple[str, str | None]:
     """Of the method, and of its surrogate if it asks one."""
-    surrogate, evaluator, optimizer = (sections[kind]["name"] for kind in VARIED)
+    surrogate, evaluator, optimizer = (sections[kind]["name"] for kind in OBJECT_KINDS)
     if evaluator == "precise":
         surrogate = None
     suffix = " (paper)" if preset == "paper" else ""

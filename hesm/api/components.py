@@ -2,16 +2,21 @@
 
 import copy
 import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from hesm.config import Config
-from hesm.core import Array, Evaluator, InputError, Optimizer, Surrogate
+from hesm.config.layers import DEFAULT_NAMES
+from hesm.core import Array, InputError, Surrogate
+from hesm.core.interfaces import INTERFACES
 from hesm.core.loop import Method
 from hesm.core.options import Component
 from hesm.core.registry import installed
 
-INTERFACES = {"surrogate": Surrogate, "evaluator": Evaluator, "optimizer": Optimizer}
+OBJECT_KINDS = ("surrogate", "evaluator", "optimizer")  # a saved model names its space
+LONGEST_SOURCE = 24
 
 
 def is_name(argument: Any) -> bool:
@@ -66,15 +71,23 @@ class Components:
         space = self.build("space", default_space, **space_options)
         return Method(space, *map(self.build, ("optimizer", "evaluator", "surrogate")))
 
-    def label(self, seed: int) -> str:
-        """A telling name for the run."""
-        names = [self.sections[kind]["name"] for kind in ("space", "surrogate", "evaluator")]
-        return "-".join([*names, f"seed{seed}"])
+    def label(self, source: str, seed: int) -> str:
+        """A telling name for the run, with what differs most often first."""
+        surrogate, evaluator, optimizer = (self.sections[kind]["name"] for kind in OBJECT_KINDS)
+        names = [surrogate] * (evaluator != "precise") + [evaluator]
+        names += [optimizer] * (optimizer != DEFAULT_NAMES["optimizer"])
+        return run_name(*names, source=source, seed=seed)
+
+
+def run_name(*words: str, source: str, seed: int) -> str:
+    """It is a folder's name too."""
+    parts = [*words, Path(source).stem[:LONGEST_SOURCE], f"seed{seed}"]
+    return "-".join(re.findall(r"\w+", " ".join(parts)))
 
 
 def _adopt(kind: str, given: Any) -> tuple[Component, str]:
     name = type(given).__name__
-    if kind in INTERFACES and isinstance(given, INTERFACES[kind]):
+    if kind in OBJECT_KINDS and isinstance(given, INTERFACES[kind]):
         target = f"{type(given).__module__}:{name}"
         known = [entry.name for entry in installed().entries if entry.target == target]
         # A copy, so that a second search with the same object starts afresh.
@@ -82,7 +95,7 @@ def _adopt(kind: str, given: Any) -> tuple[Component, str]:
     is_regressor = hasattr(given, "fit") and hasattr(given, "predict")
     if kind == "surrogate" and is_regressor and not isinstance(given, type):
         return Regressor(given), name
-    also = f", or an instance of hesm.{INTERFACES[kind].__name__}" if kind in INTERFACES else ""
+    also = f", or an instance of hesm.{INTERFACES[kind].__name__}" if kind in OBJECT_KINDS else ""
     raise InputError(
         f"The {kind} cannot be {given!r}. Give one of {', '.join(installed().names(kind))}{also}."
     )

@@ -1,4 +1,4 @@
-"""A new folder for a run's or a benchmark's files. An existing one is never overwritten."""
+"""Where output goes. An existing folder is never overwritten."""
 
 import itertools
 import os
@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 
 from hesm.core import InputError
+from hesm.core.errors import StorageError, storing
+from hesm.files import replace_file
 
 PathLike = str | os.PathLike[str]
 
@@ -35,6 +37,17 @@ class NewFolder:
                 if self._out:
                     break
         raise _taken(folder)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """A file whose place the user has chosen."""
+    try:
+        with storing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, content)
+    except StorageError as error:
+        reason = getattr(error.__cause__, "strerror", error)
+        raise InputError(f"Cannot write {path}: {reason}. Name another place.") from None
 
 
 def _taken(folder: Path) -> InputError:

@@ -70,7 +70,7 @@ def search_images(run: Run, config: Config, components: Components, data: Any) -
         facts = session.facts() | {"levels": [level.name for level in measurer.levels]}
         facts["objects"] = ["data"] * (data is not None) + components.unnamed
         facts["notes"] = [*facts["notes"], *plan.notes]
-        with run.recording(components.label(settings.seed), document, **facts):
+        with run.recording(components.label(catalogue.name, settings.seed), document, **facts):
             session.begin(run.folder / CHECKPOINTS, run.journal)
             with site.executor(measurer, device.visible_gpus()) as executor:
                 budget = settings.budget(seconds)

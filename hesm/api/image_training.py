@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from hesm.api.components import run_name
 from hesm.api.origin import Origin
 from hesm.api.run import Run
 from hesm.config import Config
@@ -45,7 +46,8 @@ def train_on_images(run: Run, config: Config, origin: Origin, data: Any) -> Resu
     facts["notes"] = [*facts["notes"], *(f"At this size the network has {x}." for x in excesses)]
     if origin.digest not in (None, session.data.digest):
         facts["notes"] += ["The images differ from those of the original run."]
-    with run.recording(f"train-seed{settings.seed}", document, **facts):
+    label = run_name("train", source=catalogue.name, seed=settings.seed)
+    with run.recording(label, document, **facts):
         session.begin(run.folder / CHECKPOINTS, run.journal)
         if not select(run.journal.events, "measurement"):
             steps = max(round(epochs * session.task.epoch_steps), 1) if epochs else math.inf

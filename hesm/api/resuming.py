@@ -6,14 +6,14 @@ from typing import Any
 from hesm.api.components import is_name
 from hesm.api.folder import PathLike
 from hesm.api.origin import Origin
-from hesm.api.run import BUDGETS, Run
+from hesm.api.run import Run
 from hesm.api.searching import start_search
 from hesm.api.table_search import with_mapping
 from hesm.config import Settings, combine
 from hesm.core import InputError
 from hesm.core.journal import select
 from hesm.tracking.result import Result, summarise
-from hesm.tracking.stored import CHECKPOINTS, RESULT_FILE, StoredRun
+from hesm.tracking.stored import BUDGETS, CHECKPOINTS, RESULT_FILE, StoredRun
 
 
 def resume(
@@ -63,7 +63,7 @@ def resume(
             return with_mapping(run.hand_over(), stored.config, choices)
         _check_can_go_on(stored, objects, is_extended)
         config = combine(stored.config | changes)
-        if _is_training(stored):
+        if stored.is_training:
             from hesm.api.image_training import train_on_images
 
             origin = Origin(stored.start["architecture"])
@@ -107,22 +107,15 @@ def _is_handed_over(stored: StoredRun) -> bool:
     return is_sent and (stored.folder / RESULT_FILE).exists()
 
 
-def _is_training(stored: StoredRun) -> bool:
-    return stored.start["levels"] == ["training"]
-
-
 def _check_can_go_on(stored: StoredRun, objects: Mapping[str, Any], is_extended: bool) -> None:
     start = stored.start
-    is_objective = "data" not in start and "table" not in start["config"]
-    if missing := [
-        x for x in start.get("objects", ["objective"] * is_objective) if x not in objects
-    ]:
+    if missing := [each for each in stored.objects if each not in objects]:
         arguments = ", ".join(f"{name}=..." for name in missing)
         raise InputError(
             f"This run was given Python objects that its folder cannot hold: {', '.join(missing)}. "
             f"Go on from Python, with hesm.resume({str(stored.folder)!r}, {arguments})."
         )
-    if _is_training(stored) and is_extended:
+    if stored.is_training and is_extended:
         raise InputError(
             "A training's schedule is fitted to its length, so it cannot be extended. Run "
             f"`hesm train {stored.folder}` with more epochs."

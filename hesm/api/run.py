@@ -19,6 +19,7 @@ from hesm.core.journal import Journal, Listener
 from hesm.files import replace_file
 from hesm.tracking.result import Result, summarise
 from hesm.tracking.stored import (
+    BUDGETS,
     CONFIG_FILE,
     FORMAT,
     JOURNAL_FILE,
@@ -32,7 +33,6 @@ from hesm.tracking.tracker import Tracker, new_tracking
 from hesm.tracking.trials import TrialsFile
 
 LOCK_FILE = ".lock"
-BUDGETS = ("trials", "generations", "time")
 CLOSING_SECONDS = 1.0  # kept back from `time`, to save the results
 MODEL_LOGGING_SECONDS = 5.0  # and to export the model for MLflow
 
@@ -163,8 +163,7 @@ class Run:
 
 
 def _check_same_source(stored: StoredRun, facts: Mapping[str, Any]) -> None:
-    before, now = (each.get("data", each).get("digest") for each in (stored.start, facts))
-    if before and before != now:
+    if stored.digest and stored.digest != facts.get("data", facts).get("digest"):
         what = "images, labels or splits" if "data" in facts else "table's rows or the choices"
         raise InputError(
             f"The {what} are not those that {stored.folder} began with, so old and new scores "

@@ -75,10 +75,8 @@ def _search(
 ) -> Result:
     settings = settings.bounded(DEFAULT_TRIALS)
     document = settings.model_dump(exclude=IMAGE_ONLY) | components.sections
-    budget, name = (
-        settings.budget(run.seconds(settings.time, False)),
-        components.label(settings.seed),
-    )
+    budget = settings.budget(run.seconds(settings.time, False))
+    name = components.label(settings.table or "objective", settings.seed)
     with open_site(settings.ray, settings.workers) as site, site.executor(measurer) as executor:
         document["workers"] = executor.workers
         with run.recording(name, document, levels=["search"], **facts):

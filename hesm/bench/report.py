@@ -1,6 +1,6 @@
 """A benchmark's results, as text and as a figure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from hesm.bench.ranking import Ranking
 from hesm.bench.regret import Curve
+from hesm.tracking.wording import aligned
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Report:
         for curve in curves:
             cells = (_interval(*np.multiply(curve.at(mark), scale)) for mark in marks)
             rows.append([curve.method, *cells, *[f"{curve.seconds[-1] / 3600:.1f}"] * is_timed])
-        yield f"{table}: regret{unit}, {len(self.seeds)} seeds, 95% intervals\n{_aligned(rows)}"
+        yield f"{table}: regret{unit}, {len(self.seeds)} seeds, 95% intervals\n{aligned(rows)}"
         if rankings := [each for each in self.rankings if each.table == table and each.sizes]:
             rows = [["trained on", *map(str, rankings[0].sizes)]]
             for each in rankings:
                 pairs = zip(each.tau, each.margin, strict=True)
                 rows.append([each.surrogate, *(f"{tau:.2f} ± {width:.2f}" for tau, width in pairs)])
-            yield f"{table}: Kendall τ on unseen architectures\n{_aligned(rows)}"
+            yield f"{table}: Kendall τ on unseen architectures\n{aligned(rows)}"
 
     def draw(self, path: Path) -> None:
         """One row of panels for each table."""
@@ -92,10 +93,3 @@ def _interval(mean: float, margin: float) -> str:
     """To two digits of the margin."""
     decimals = max(1 - int(np.floor(np.log10(margin))), 0) if margin > 1e-9 else 3
     return f"{mean:.{decimals}f} ± {margin:.{decimals}f}"
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )

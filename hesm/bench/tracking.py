@@ -28,7 +28,7 @@ def track(
     try:
         for label, document, series, steps in runs:
             name = f"bench {Path(document['table']).name} {label}"
-            run = MlflowRun(address, name, uuid.uuid4().hex)
+            run = MlflowRun.open(address, name, uuid.uuid4().hex)
             run.log_config(document)
             run.log_tags({"metric": report.metrics[document["table"]]})
             run.log_points(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hesm.cli import bench, export, inspect, plugins, predict, resume, run, train
+from hesm.cli import bench, compare, export, inspect, plugins, predict, report, resume, run, train
 from hesm.core import InputError, SearchError
 from hesm.tracking.wording import printable
 
@@ -33,7 +33,8 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
-        each.command for each in (run, resume, train, inspect, predict, export, bench, plugins)
+        each.command
+        for each in (run, resume, report, compare, train, inspect, predict, export, bench, plugins)
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

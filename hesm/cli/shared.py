@@ -8,7 +8,7 @@ import click
 
 from hesm.config import Settings
 from hesm.config.layers import parse_assignments
-from hesm.tracking.wording import printable
+from hesm.tracking.wording import printable, wrapped
 
 Decorator = Callable[[Any], Any]
 
@@ -25,6 +25,9 @@ METAVARS = {
 }
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+tracking_flag = click.option(
+    "--tracking/--no-tracking", default=True, help="Log to MLflow.  [default: on]"
+)
 trial_flag = click.option("--trial", type=int, help="A trial of the run, instead of its winner.")
 
 
@@ -69,7 +72,7 @@ set_flag = click.option(
 )
 output_flags = together(
     click.option("--out", metavar="DIR", help="The new folder.  [default: under runs/]"),
-    click.option("--tracking/--no-tracking", default=True, help="Log to MLflow.  [default: on]"),
+    tracking_flag,
     json_flag,
 )
 run_flags = together(
@@ -84,3 +87,7 @@ run_flags = together(
 
 def show(as_json: bool, value: Any, text: Callable[[], str]) -> None:
     click.echo(json.dumps(value, indent=2) if as_json else printable(text()))
+
+
+def note(text: str) -> None:
+    click.echo(wrapped(printable(f"Note: {text}"), hanging=4), err=True)

@@ -97,6 +97,11 @@ def _flatten(layer: Layer) -> Iterable[tuple[str, Any]]:
             yield key, os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def flat_config(config: Layer) -> dict[str, Any]:
+    """`surrogate` for the surrogate's name, `surrogate.trees` for its option."""
+    return {key.removesuffix(".name"): value for key, value in _flatten(config)}
+
+
 def preset_layer(name: str | None, presets: Mapping[str, Layer]) -> Layer:
     if name is not None and name not in presets:
         raise unknown("preset", name, presets)

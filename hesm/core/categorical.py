@@ -1,7 +1,7 @@
 """What spaces share whose architectures are one pick from each of several lists."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -44,6 +44,9 @@ class CategoricalSpace(SearchSpace[Picks]):
             code[start + pick] = 1
             start += size
         return code
+
+    def choices(self, architecture: Picks) -> Mapping[str, Hashable]:
+        return {f"choice {place}": str(pick) for place, pick in enumerate(architecture)}
 
     def everything(self) -> Iterator[Picks]:
         return itertools.product(*map(range, self.sizes))

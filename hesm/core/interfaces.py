@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,9 +16,11 @@ from hesm.core.records import Architecture, Prediction, Request, Score, Weights
 if TYPE_CHECKING:
     from hesm.core.history import History
     from hesm.core.predictor import Predictor
+    from hesm.graphs import Graph
 
 A = TypeVar("A", bound=Hashable)
 Array: TypeAlias = NDArray[np.floating[Any]]
+SurrogateInput: TypeAlias = Literal["onehot", "features", "architectures"]
 
 
 class SearchSpace(Component, ABC, Generic[A]):
@@ -54,6 +56,14 @@ class SearchSpace(Component, ABC, Generic[A]):
         """A key that equivalent architectures share, so that only one of them is measured."""
         return architecture
 
+    def graphs(self, architecture: A) -> Mapping[str, Graph]:
+        """Its cells by name, for the report to draw."""
+        return {}
+
+    def choices(self, architecture: A) -> Mapping[str, Hashable]:
+        """Its value for each of some named choices, for the report to say which mattered."""
+        return {}
+
 
 class WeightSharingModel(Component, ABC):
     """Holds weights from which every architecture of a space can start."""
@@ -86,7 +96,7 @@ class Surrogate(Component, ABC):
     Its inputs are a matrix with a row for each architecture, or `Architectures`, as `input` says.
     """
 
-    input: Literal["onehot", "features", "architectures"] = "onehot"
+    input: SurrogateInput = "onehot"
 
     @abstractmethod
     def fit(self, inputs: Any, scores: Array, seed: int) -> None:
@@ -124,3 +134,12 @@ class Optimizer(Component, ABC):
     @abstractmethod
     def tell(self, scores: Sequence[Score]) -> None:
         """Take one generation's predictions and successful measurements."""
+
+
+INTERFACES: dict[str, type[Component]] = {
+    "space": SearchSpace,
+    "supernet": WeightSharingModel,
+    "surrogate": Surrogate,
+    "evaluator": Evaluator,
+    "optimizer": Optimizer,
+}

@@ -74,16 +74,26 @@ class Predictor:
         return [Prediction(architectures[at], scores[at], spreads[at]) for at in order]
 
     def _inputs(self, architectures: Sequence[Architecture]) -> Any:
-        if self._surrogate.input == "architectures":
-            return Architectures(self._space, architectures)
-        encode = self._space.encode if self._surrogate.input == "onehot" else self._features
-        return np.array([encode(each) for each in architectures])
+        return inputs_for(self._surrogate, self._space, architectures, self._features)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
         started = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - started
+
+
+def inputs_for(
+    surrogate: Surrogate,
+    space: SearchSpace[Any],
+    architectures: Sequence[Architecture],
+    features: Callable[[Architecture], Array] | None = None,
+) -> Any:
+    """What the surrogate has declared as its input. `features` stands in for the space's."""
+    if surrogate.input == "architectures":
+        return Architectures(space, architectures)
+    encode = space.encode if surrogate.input == "onehot" else features or space.features
+    return np.array([encode(each) for each in architectures])
 
 
 def _quantiles(scores: Array) -> tuple[Array, Callable[[Array], Array]]:

@@ -1,8 +1,10 @@
 """Finds plugins through the `hesm` entry-point group, and loads their components when used."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
@@ -13,6 +15,8 @@ from hesm.core.errors import InputError, unknown
 
 KINDS = ("space", "supernet", "surrogate", "evaluator", "optimizer")
 ALL_KINDS = (*KINDS, "table")  # a table is a function from a name to a `hesm.tables.Table`
+INTERFACE_VERSION = 1  # a plugin's module gives its own as HESM_INTERFACE; if not, it is 1
+OWN_PACKAGE = "hesm"
 
 hookimpl = pluggy.HookimplMarker("hesm")
 _hookspec = pluggy.HookspecMarker("hesm")
@@ -25,7 +29,7 @@ class Hooks:
     def hesm_register(self, register: Register) -> None:
         """Call `register(kind, name, "module:Class")` for each component.
 
-        The class is named as text, so that listing plugins imports nothing heavy.
+        The class is named as text, so that a run imports only what it uses.
         """
 
 
@@ -37,46 +41,104 @@ class Entry:
     package: str
     version: str
 
+    def __str__(self) -> str:
+        return f"The {self.kind} {self.name!r} of the package {self.package}"
+
+    def load(self) -> Any:
+        try:
+            with redirect_stdout(sys.stderr):  # standard output may be promised to JSON
+                return resolve_name(self.target)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self} failed to load: {error}.") from error
+
 
 class Registry:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
-        self.problems: list[str] = []
+        self._failures: list[str] = []
 
     def add_plugin(self, entry_point: EntryPoint) -> None:
-        """Register a plugin's components. If it is broken, only its own users will notice."""
+        """Register all of a plugin's components or, if it is broken, none."""
         origin = entry_point.dist
         package, version = (origin.name, origin.version) if origin else (entry_point.module, "")
-        manager = pluggy.PluginManager("hesm")
-        manager.add_hookspecs(Hooks)
         try:
-            manager.register(entry_point.load())
-            manager.check_pending()
-            manager.hook.hesm_register(register=partial(self._add, package, version))
-        except Exception as error:
-            self.problems.append(f"The plugin package {package} failed to load: {error}.")
+            with redirect_stdout(sys.stderr):
+                declared = _declarations(entry_point.load())
+            self.entries += [Entry(*each, package, version) for each in declared]
+        except (Exception, SystemExit) as error:
+            reason = str(error).rstrip(".")
+            self._failures.append(f"The plugin package {package} failed to load: {reason}.")
 
-    def _add(self, package: str, version: str, kind: str, name: str, target: str) -> None:
-        if kind not in ALL_KINDS:
-            raise unknown("kind", kind, ALL_KINDS)
-        self.entries.append(Entry(kind, name, target, package, version))
+    @property
+    def problems(self) -> list[str]:
+        clashes = (_clash(self._matches(each.kind, each.name)) for each in self.entries)
+        return [*self._failures, *dict.fromkeys(filter(None, clashes))]
 
     def names(self, kind: str) -> list[str]:
         return sorted({entry.name for entry in self.entries if entry.kind == kind})
 
-    def load(self, kind: str, name: str) -> Any:
-        found = [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
+    def select(self, name: str) -> list[Entry]:
+        """The components of that name, whatever their kind, or those of that package."""
+        if found := [each for each in self.entries if name in (each.name, each.package)]:
+            return found
+        raise self._unknown("plugin", name, sorted({each.name for each in self.entries}))
+
+    def find(self, kind: str, name: str) -> Entry:
+        """No other package can take a bundled component's name."""
+        found = self._matches(kind, name)
         if not found:
-            raise InputError(" ".join([str(unknown(kind, name, self.names(kind))), *self.problems]))
-        if len(found) > 1:
-            packages = " and ".join(entry.package for entry in found)
-            raise InputError(f"{packages} each provide the {kind} {name!r}. Uninstall one.")
-        try:
-            return resolve_name(found[0].target)
-        except Exception as error:
+            raise self._unknown(kind, name, self.names(kind))
+        if len(found) > 1 and found[0].package != OWN_PACKAGE:
+            raise InputError(_clash(found))
+        return found[0]
+
+    def load(self, kind: str, name: str) -> Any:
+        return self.find(kind, name).load()
+
+    def _matches(self, kind: str, name: str) -> list[Entry]:
+        found = (entry for entry in self.entries if (entry.kind, entry.name) == (kind, name))
+        return sorted(found, key=lambda entry: (entry.package != OWN_PACKAGE, entry.package))
+
+    def _unknown(self, what: str, name: str, valid: list[str]) -> InputError:
+        return InputError(" ".join([str(unknown(what, name, valid)), *self._failures]))
+
+
+def _declarations(module: Any) -> list[tuple[str, str, str]]:
+    if (wanted := getattr(module, "HESM_INTERFACE", 1)) != INTERFACE_VERSION:
+        raise InputError(
+            f"it is written for version {wanted!r} of the plugin interface, and this hesm has "
+            f"version {INTERFACE_VERSION}. Upgrade the older of the two"
+        )
+    declared = []
+
+    def register(kind: str, name: str, target: str) -> None:
+        if kind not in ALL_KINDS:
+            raise unknown("kind", kind, ALL_KINDS)
+        if not (isinstance(name, str) and isinstance(target, str)):
             raise InputError(
-                f"The {kind} {name!r} of the package {found[0].package} failed to load: {error}."
-            ) from error
+                f'give the name and the class as text, as in "{module.__name__}:Class"'
+            )
+        declared.append((kind, name, target))
+
+    manager = pluggy.PluginManager("hesm")
+    manager.add_hookspecs(Hooks)
+    manager.register(module)
+    manager.check_pending()
+    if not manager.hook.hesm_register.get_hookimpls():
+        raise InputError("it has no function hesm_register marked with @hesm.hookimpl")
+    manager.hook.hesm_register(register=register)
+    return declared
+
+
+def _clash(alike: list[Entry]) -> str | None:
+    if len(alike) == 1:
+        return None
+    first, packages = alike[0], " and ".join(each.package for each in alike)
+    outcome = "hesm's own is used" if first.package == OWN_PACKAGE else "none can be used"
+    return (
+        f"The packages {packages} each have the {first.kind} {first.name!r}, so {outcome}. "
+        "Rename or uninstall one."
+    )
 
 
 @cache

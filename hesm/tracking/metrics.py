@@ -88,7 +88,9 @@ def of_result(result: Result, step: int) -> list[Point]:
     if result.trust:
         values |= {f"{each.stage}/tau": each.tau for each in result.trust.agreements}
         values["score_margin"] = result.trust.margin
-    return _points("", values | (asdict(result.savings) if result.savings else {}), step)
+    if savings := result.savings:
+        values |= asdict(savings) | {"surrogate_seconds": savings.T * savings.t_surrogate}
+    return _points("", values, step)
 
 
 def _points(prefix: str, values: Mapping[str, Any], step: int) -> list[Point]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from hesm.config.layers import flat_config
 from hesm.tracking.metrics import Point
 
 EXPERIMENT = "hesm"
@@ -68,41 +69,34 @@ def import_mlflow() -> Any:
 class MlflowRun:
     """It uses its own client, so a user's active run is left alone."""
 
-    def __init__(self, address: Address, name: str, key: str) -> None:
-        """Find the run with this `key`, or else create it."""
+    def __init__(self, address: Address, run_id: str) -> None:
         self._mlflow = import_mlflow()
+        self._client = _client(address)
+        self.id = run_id
+
+    @classmethod
+    def open(cls, address: Address, name: str, key: str) -> Self:
+        """Find the run with this `key`, or else create it."""
         if address.database and not address.database.exists():
-            self._create_database(address.database)
-        self._client = self._mlflow.MlflowClient(address.uri, registry_uri=address.uri)
-        experiment = self._experiment(address)
-        found = self._client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'")
-        run = found[0] if found else self._client.create_run(experiment, None, {KEY_TAG: key}, name)
-        self.id: str = run.info.run_id
+            _create_database(address.database)
+        client = _client(address)
+        experiment = _experiment(client, address)
+        found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'")
+        run = found[0] if found else client.create_run(experiment, None, {KEY_TAG: key}, name)
+        return cls(address, run.info.run_id)
 
-    def _create_database(self, path: Path) -> None:
-        """Aside, since one that is killed while it makes its tables can never be opened."""
-        from mlflow.store.db.utils import _initialize_tables, create_sqlalchemy_engine
-
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=path.parent) as aside:
-            engine = create_sqlalchemy_engine(f"{SQLITE}{Path(aside, path.name)}")
-            _initialize_tables(engine)
-            engine.dispose()
-            if not path.exists():
-                Path(aside, path.name).rename(path)
-
-    def _experiment(self, address: Address) -> str:
-        if found := self._client.get_experiment_by_name(address.experiment):
-            if found.lifecycle_stage == "deleted":
-                self._client.restore_experiment(found.experiment_id)
-            return found.experiment_id
-        # Beside the database, not under whichever folder a later process works in.
-        beside = address.database and address.database.with_name("mlruns").as_uri()
-        return self._client.create_experiment(address.experiment, beside)
+    @classmethod
+    def of_journal(cls, address: Address, known: Mapping[str, str]) -> Self:
+        """The run that a journal tells of. One that has no id there yet is still to be sent."""
+        if "run_id" not in known:
+            return cls.open(address, known["name"], known["key"])
+        if address.database and not address.database.exists():
+            raise LookupError("there is no such file")
+        return cls(address, known["run_id"])
 
     def log_config(self, config: Mapping[str, Any]) -> None:
         param = self._mlflow.entities.Param
-        params = [param(key, str(x)[:LONGEST_PARAM]) for key, x in _flat(config).items()]
+        params = [param(key, str(x)[:LONGEST_PARAM]) for key, x in flat_config(config).items()]
         self._client.log_batch(self.id, params=params)
 
     def log_points(self, points: Iterable[tuple[Point, float]]) -> None:
@@ -142,12 +136,29 @@ class MlflowRun:
             self._client.set_terminated(self.id, status)
 
 
-def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
-    """`surrogate` for the surrogate's name, `surrogate.trees` for its option."""
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            flat |= {key if x == "name" else f"{key}.{x}": each for x, each in value.items()}
-        else:
-            flat[key] = value
-    return flat
+def _client(address: Address) -> Any:
+    return import_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
+
+
+def _create_database(path: Path) -> None:
+    """Aside, since one that is killed while it makes its tables can never be opened."""
+    import_mlflow()
+    from mlflow.store.db.utils import _initialize_tables, create_sqlalchemy_engine
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=path.parent) as aside:
+        engine = create_sqlalchemy_engine(f"{SQLITE}{Path(aside, path.name)}")
+        _initialize_tables(engine)
+        engine.dispose()
+        if not path.exists():
+            Path(aside, path.name).rename(path)
+
+
+def _experiment(client: Any, address: Address) -> str:
+    if found := client.get_experiment_by_name(address.experiment):
+        if found.lifecycle_stage == "deleted":
+            client.restore_experiment(found.experiment_id)
+        return found.experiment_id
+    # Beside the database, not under whichever folder a later process works in.
+    beside = address.database and address.database.with_name("mlruns").as_uri()
+    return client.create_experiment(address.experiment, beside)

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hesm.core.journal import Event, select
+from hesm.core.records import Measurement
 from hesm.core.savings import Savings, account, count_architectures
-from hesm.tracking.stored import FORMAT
+from hesm.tracking.stored import FORMAT, StoredRun
 from hesm.tracking.trust import Trust, assess_trust, kendall_tau
 
 
@@ -55,6 +56,19 @@ class Result:
             "savings": self.savings and asdict(self.savings),
             "pareto": [each.as_json() for each in self.pareto],
         }
+
+
+def standing(run: StoredRun) -> Result | None:
+    """The result or, if the run is unfinished, what it would be with the leader as the winner."""
+    events = run.events
+    if not run.is_finished:
+        scored = (Measurement.read(each, None, run.sign) for _, each in run.timeline())
+        leader = max(scored, key=lambda each: each.merit, default=None)
+        if leader is None:
+            return None
+        end = {"event": "end", "status": run.status, "winner": leader.trial}
+        events = [*events, end | {"elapsed": events[-1]["elapsed"]}]
+    return summarise(events, str(run.folder))
 
 
 def summarise(events: Sequence[Event], folder: str) -> Result:

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
 from hesm.core import InputError
-from hesm.core.journal import Event, read_journal
+from hesm.core.journal import Event, read_journal, select
 
 FORMAT = 1
 CONFIG_FILE = "config.toml"
 JOURNAL_FILE = "journal.jsonl"
 RESULT_FILE = "result.json"
 TRIALS_FILE = "trials.csv"
+REPORT_FILE = "report.html"
 CHECKPOINTS = "checkpoints"
+BUDGETS = ("trials", "generations", "time")
 PROGRESS = ("resume", "measurement", "checkpoint", "end")
 
 
@@ -57,6 +60,51 @@ class StoredRun:
     @property
     def config(self) -> dict[str, Any]:
         return current_config(self.events)
+
+    @property
+    def source(self) -> str:
+        config = self.config
+        return config.get("table") or (config["data"] if "data" in self.start else "an objective")
+
+    @property
+    def digest(self) -> str | None:
+        """Of the images and splits, the table or the choices."""
+        return self.start.get("data", self.start).get("digest")
+
+    @property
+    def objects(self) -> list[str]:
+        """The arguments that were Python objects."""
+        is_objective = "data" not in self.start and "table" not in self.start["config"]
+        return self.start.get("objects", ["objective"] * is_objective)
+
+    @property
+    def sign(self) -> int:
+        """Scores times this are better when higher."""
+        return -1 if self.start["config"].get("minimize") else 1
+
+    @property
+    def mlflow(self) -> dict[str, str] | None:
+        """All that is known of where it is tracked."""
+        known = dict(self.start.get("tracking") or {})
+        for event in self.events:
+            known |= event.get("mlflow") or {}
+        return known or None
+
+    def timeline(self) -> list[tuple[float, Event]]:
+        """The successful measurements, each with the run's seconds by then, simulated or real."""
+        measurements = select(self.events, "measurement")
+        times = [each["elapsed"] for each in measurements]
+        if self.is_simulated:
+            times = list(accumulate(each["train_seconds"] for each in measurements))
+        return [pair for pair in zip(times, measurements, strict=True) if pair[1]["error"] is None]
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.start.get("simulated", False)
+
+    @property
+    def is_training(self) -> bool:
+        return self.start["levels"] == ["training"]
 
     @property
     def is_finished(self) -> bool:

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from hesm.core.journal import Event
 from hesm.data.catalogue import listing
-from hesm.tracking.wording import duration, printable, score_text
+from hesm.tracking.wording import duration, printable, score_text, wrapped
 
 PHASES = {
     "supernet": "Training the supernet",
@@ -165,5 +165,5 @@ class Terminal:
             self._say(f"  {fraction:.0%} done, {detail}")
 
     def _say(self, text: str) -> None:
-        self._console.print(printable(text))
+        self._console.print(wrapped(printable(text), hanging=4))
         self._last_line = time.monotonic()

@@ -99,7 +99,7 @@ class Tracker:
         if count == self._sent and not request.then:
             return
         if self._run is None:
-            self._run = MlflowRun(self._address, self._tracking["name"], self._tracking["key"])
+            self._run = MlflowRun.open(self._address, self._tracking["name"], self._tracking["key"])
         last = [x for x in self._events[self._sent : count] if x["event"] != "sent"][-1:]
         for event in last:
             self._run.set_status(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hesm.core.journal import Event
+from hesm.tracking.wording import as_cell
 
 COLUMNS = (
     "trial",
@@ -22,7 +23,6 @@ COLUMNS = (
     "error",
     "stage",
 )
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class TrialsFile:
@@ -39,13 +39,8 @@ class TrialsFile:
             row = event["metrics"] | event | {"stage": self._levels[event["level"]]}
             row["status"] = "ok" if event["error"] is None else "failed"
             row["seconds"] = round(event["train_seconds"] + event["validate_seconds"], 3)
-            self._append(_as_text(row.get(column)) for column in COLUMNS)
+            self._append(as_cell(row.get(column)) for column in COLUMNS)
 
     def _append(self, cells: Iterable[Any]) -> None:
         with self._path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
             csv.writer(file).writerow(cells)
-
-
-def _as_text(cell: Any) -> Any:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -84,5 +84,8 @@ class Choices(CategoricalSpace):
             raise InputError(f"{text!r} does not give each choice one of its values.") from None
 
     def format(self, architecture: Picks) -> str:
+        return json.dumps(self.choices(architecture), ensure_ascii=False)
+
+    def choices(self, architecture: Picks) -> dict[str, Any]:
         chosen = (values[pick] for values, pick in zip(self._lists, architecture, strict=True))
-        return json.dumps(dict(zip(self.options.values, chosen, strict=True)), ensure_ascii=False)
+        return dict(zip(self.options.values, chosen, strict=True))

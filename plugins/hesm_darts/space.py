@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -9,21 +10,13 @@ from pydantic import Field
 
 from hesm.core import Array, InputError, Options
 from hesm.graphs import Edge, Graph, Structure
-from hesm.nn import Network, Parts, Stack, TrainableSpace
-from hesm_darts.genotype import INPUTS, Genotype
-from hesm_darts.network import DartsNetwork
+from hesm.trainable import Stack, TrainableSpace
+from hesm_darts.genotype import INPUTS, OPERATIONS, Genotype
 from hesm_darts.text import format_genotype, parse_genotype
 
-OPERATIONS = (
-    "none",
-    "max_pool_3x3",
-    "avg_pool_3x3",
-    "skip_connect",
-    "sep_conv_3x3",
-    "sep_conv_5x5",
-    "dil_conv_3x3",
-    "dil_conv_5x5",
-)
+if TYPE_CHECKING:
+    from hesm.nn import Network, Parts
+
 NODES = (2, 3, 4, 5)
 POSITIONS = [(node, source) for node in NODES for source in range(node)]
 COLUMNS = {
@@ -113,5 +106,20 @@ class DartsSpace(TrainableSpace[Genotype]):
     def format(self, architecture: Genotype) -> str:
         return format_genotype(architecture)
 
-    def network(self, architecture: Genotype, stack: Stack, parts: Parts) -> Network:
+    def graphs(self, architecture: Genotype) -> dict[str, Graph]:
+        return {"normal cell": architecture.normal, "reduction cell": architecture.reduce}
+
+    def choices(self, architecture: Genotype) -> dict[str, int]:
+        """Counts in each cell: a search measures too few to tell of single edges."""
+        counts = {}
+        for name, cell in zip(architecture._fields, architecture, strict=True):
+            edges = cell.live_edges()
+            for operation in OPERATIONS[1:]:
+                counts[f"{name}: {operation}"] = sum(x.operation == operation for x in edges)
+            counts[f"{name}: inner edges"] = sum(x.input >= INPUTS for x in edges)
+        return counts
+
+    def network(self, architecture: Genotype, stack: Stack, parts: "Parts") -> "Network":
+        from hesm_darts.network import DartsNetwork  # tables and reports need no torch
+
         return DartsNetwork(architecture, stack, parts)

@@ -7,8 +7,7 @@ from typing import Any
 
 from hesm.core import InputError, unknown
 from hesm.graphs import Edge, Graph
-from hesm.nn import OPERATIONS
-from hesm_darts.genotype import INPUTS, Genotype
+from hesm_darts.genotype import INPUTS, OPERATIONS, Genotype
 
 FIELDS = ("normal", "normal_concat", "reduce", "reduce_concat")
 MOST_NODES = 64
@@ -99,7 +98,10 @@ def _edge(name: str, position: int, entry: Any) -> Edge:
                 "Expected (operation, input) or (node, input, operation)."
             )
     if operation not in OPERATIONS:
-        raise unknown("operation", operation, OPERATIONS)
+        from hesm import nn  # it can build more, but takes seconds to import
+
+        if operation not in nn.OPERATIONS:
+            raise unknown("operation", operation, nn.OPERATIONS)
     if not 0 <= source < node:
         raise InputError(f"Node {node} of the {name} cell reads {source}, not an earlier node.")
     return Edge(node, source, operation)

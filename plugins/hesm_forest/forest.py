@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
-from sklearn.ensemble import RandomForestRegressor
 
 from hesm.core import Array, Options, Surrogate
 
@@ -28,6 +27,8 @@ class RandomForest(Surrogate):
         self.input = "features" if self.options.structural else "onehot"
 
     def fit(self, inputs: Array, scores: Array, seed: int) -> None:
+        from sklearn.ensemble import RandomForestRegressor  # not for listing the options
+
         self._forest = RandomForestRegressor(
             self.options.trees, max_features=self.options.split_share, random_state=seed
         ).fit(inputs, scores)

@@ -46,6 +46,12 @@ class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
     def format(self, architecture: Picks) -> str:
         return TEMPLATE.format(*(OPERATIONS[pick] for pick in architecture))
 
+    def graphs(self, architecture: Picks) -> dict[str, Graph]:
+        return {"cell": graph(architecture)}
+
+    def choices(self, architecture: Picks) -> dict[str, str]:
+        return {f"edge {x.input}→{x.node}": x.operation for x in graph(architecture).edges}
+
     def network(self, architecture: Picks, stack: Stack, parts: "Parts") -> "Network":
         from hesm_nb201.network import Nb201Network  # tables need no torch
 

@@ -10,6 +10,7 @@ DATA_SETS = ("cifar10", "cifar100", "imagenet")
 
 @cache
 def load(name: str) -> Table:
+    """The published results of NAS-Bench-201's cells on cifar10, cifar100 or imagenet."""
     if name not in DATA_SETS:
         raise unknown("table", f"nb201:{name}", (f"nb201:{each}" for each in DATA_SETS))
     try:

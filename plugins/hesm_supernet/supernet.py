@@ -1,14 +1,17 @@
 """Shared weights that are trained one sampled path at a time."""
 
-from typing import Any, Literal
+from __future__ import annotations
 
-import torch
+from typing import TYPE_CHECKING, Any, Literal
+
 from pydantic import Field
 
 from hesm.core import Architecture, Options, Weights, WeightSharingModel, derive_rng
-from hesm.nn import Network
-from hesm.training import Effort, Task, assess
 from hesm_supernet.sampling import LearnedSampler
+
+if TYPE_CHECKING:
+    from hesm.nn import Network
+    from hesm.training import Effort, Task
 
 
 class SinglePathOptions(Options):
@@ -34,6 +37,8 @@ class SinglePath(WeightSharingModel):
         self.takes_back = self.options.write_back > 0
 
     def pretrain(self, task: Task, effort: Effort, seed: int) -> None:
+        from hesm.training import assess  # listing the options needs no torch
+
         self._task = task
         self._parts = task.parts(seed)
         rng = derive_rng(seed, "paths")
@@ -53,11 +58,10 @@ class SinglePath(WeightSharingModel):
     def inherit(self, architecture: Architecture) -> Weights:
         return {name: each.clone() for name, each in self._path(architecture).state_dict().items()}
 
-    @torch.no_grad()
     def write_back(self, architecture: Architecture, weights: Weights) -> None:
         # Batch-norm statistics belong to one path, and are left out.
         for name, shared in self._path(architecture).named_parameters():
-            shared.lerp_(weights[name].to(shared.device), self.options.write_back)
+            shared.detach().lerp_(weights[name].to(shared.device), self.options.write_back)
 
     def _path(self, architecture: Architecture) -> Network:
         return self._task.network(architecture, self._parts)

@@ -1,7 +1,6 @@
 """XGBoost, as a small ensemble so that it has a standard deviation."""
 
 import numpy as np
-import xgboost
 from pydantic import Field
 
 from hesm.core import Array, Options, Surrogate
@@ -22,6 +21,8 @@ class Boosted(Surrogate):
     input = "features"
 
     def fit(self, inputs: Array, scores: Array, seed: int) -> None:
+        import xgboost  # not for listing the options
+
         settings = {
             "max_depth": self.options.depth,
             "eta": self.options.learning_rate,

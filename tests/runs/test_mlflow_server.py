@@ -24,7 +24,7 @@ class Server:
         self.uri = f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        command = [sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", "--workers=1"]
+        command = [sys.executable, "-m", "mlflow", "ui", "--host=127.0.0.1", "--workers=1"]
         self.process = subprocess.Popen(
             [*command, f"--port={self.port}", "--backend-store-uri=sqlite:///server.db"],
             env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},

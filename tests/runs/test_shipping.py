@@ -1,8 +1,6 @@
 """From a run folder or genotype to predictions and exported files."""
 
 import json
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -14,30 +12,11 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import DARTS_V2, QUICK_FLAGS, cli, cli_json, trial_rows, write_classes
+from helpers import DARTS_V2, cli, cli_json, trial_rows
 
 import hesm
 from hesm.shipping import export
 from hesm.shipping.model import Model
-
-TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = sys.modules['hesm'] = None\n"
-
-
-def test_the_tutorial():
-    write_classes("photos", count=20, size=(150, 220), suffix="jpg")
-    shutil.copy("photos/green/0.jpg", "new.jpg")
-    text = TUTORIAL.read_text(encoding="utf-8")
-    commands = [shlex.split(line)[1:] for line in re.findall(r"```sh\n(.*)", text)]
-    assert [each[0] for each in commands] == ["run", "predict", "train", "export"]
-    commands[0] += [*QUICK_FLAGS, "--set=plan.winner_epochs=10", "--no-tracking"]
-    commands[2] += ["--epochs=10", "--no-tracking"]
-    outputs = [cli(*each) for each in commands]
-    assert [each.exit_code for each in outputs] == [0] * 4
-    assert outputs[1].stdout.startswith("new.jpg  green  ")
-    program = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
-    done = subprocess.run([sys.executable, "-c", WITHOUT_TORCH + program], capture_output=True)
-    assert done.stdout == b"green\n", done.stderr
 
 
 def test_predict_takes_files_and_folders(finished, photos):

@@ -1,0 +1,60 @@
+"""`hesm.compare`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from hesm.api.folder import PathLike, write_output
+from hesm.core import InputError
+from hesm.reporting.comparison import Comparison, Entry, Row, caveats, grouped
+from hesm.reporting.comparison_views import as_csv, as_figure
+from hesm.tracking.result import standing
+from hesm.tracking.stored import JOURNAL_FILE, TRIALS_FILE, StoredRun
+
+SUFFIXES = (".csv", ".svg", ".pdf", ".png")
+
+
+def compare(
+    runs: PathLike | Iterable[PathLike], output: PathLike | Iterable[PathLike] = ()
+) -> Comparison:
+    """Set runs side by side, with those that differ only in their seed as one row.
+
+    Each `output` gets the table, if it ends in .csv, or the figure, as .svg, .pdf or .png.
+    """
+    outputs = _paths(output)
+    for path in outputs:
+        if path.suffix.lower() not in SUFFIXES:
+            raise InputError(
+                f"Cannot tell what {path} is to hold. End it in {', '.join(SUFFIXES)}."
+            )
+        if path.name == TRIALS_FILE and path.with_name(JOURNAL_FILE).exists():
+            raise InputError(f"{path} belongs to a run. Name another file.")
+    entries, notes = _open({each.resolve(): each for each in _paths(runs)}.values())
+    groups = grouped(entries)
+    rows = [Row.of(label, group) for label, group in groups.items()]
+    comparison = Comparison(rows, [*caveats(groups), *notes])
+    for path in outputs:
+        format = path.suffix.lower()[1:]
+        content = as_csv(comparison) if format == "csv" else as_figure(comparison, groups, format)
+        write_output(path, content)
+    return comparison
+
+
+def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    listed = [given] if isinstance(given, str | os.PathLike) else given
+    return [Path(each).expanduser() for each in listed]
+
+
+def _open(folders: Iterable[Path]) -> tuple[list[Entry], list[str]]:
+    """What is there but has no result is left out, since `runs/*` matches that too."""
+    entries, notes = [], []
+    for folder in folders:
+        if folder.exists() and not (folder / JOURNAL_FILE).exists():
+            notes.append(f"{folder} is left out, since it is not a run folder.")
+        elif result := standing(run := StoredRun.open(folder)):
+            entries.append(Entry(run, result))
+        else:
+            notes.append(f"{folder} is left out, since it has no score yet.")
+    if not entries:
+        raise InputError(" ".join([*notes, "Name the folders of runs, as in runs/*."]))
+    return entries, notes

@@ -1,0 +1,1 @@
+"""For the authors of plugins: a new package, and what the installed ones declare."""

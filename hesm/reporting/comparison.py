@@ -1,0 +1,165 @@
+"""Runs side by side, as in the paper's Table 4. Those that differ only in seed are one row."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple, Self
+
+from hesm.config.layers import flat_config
+from hesm.core.journal import select
+from hesm.core.registry import KINDS
+from hesm.tracking.result import Result
+from hesm.tracking.stored import BUDGETS, StoredRun
+
+LIMITS = ("max_params", "max_flops", "max_latency")
+IMMATERIAL = ("seed", "data", "table", "device", "ray", "checkpoint_interval", "trial_timeout")
+NAMED_BARE = (*KINDS, "source")  # their values speak for themselves
+
+
+class Entry(NamedTuple):
+    run: StoredRun
+    result: Result
+
+    @property
+    def seconds(self) -> float:
+        """The wall time or, on a table that has them, the recorded training times."""
+        if self.run.is_simulated:
+            return sum(each["train_seconds"] for each in select(self.run.events, "measurement"))
+        return self.result.seconds
+
+    @property
+    def saving(self) -> float | None:
+        savings = self.result.savings
+        if not (savings and savings.full_evaluation_seconds):
+            return None
+        return savings.saved_seconds / savings.full_evaluation_seconds
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        """All that sets it apart but its seed."""
+        run, flat = self.run, flat_config(self.run.config)
+        traits = {key: value for key, value in flat.items() if key not in IMMATERIAL}
+        state = None if run.is_finished else "unfinished"
+        return traits | {
+            "digest": run.digest,
+            "architecture": run.start.get("architecture"),
+            "status": state,
+        }
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    std: float | None  # None for a single run
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> Self | None:
+        if None in values:
+            return None
+        return cls(fmean(values), stdev(values) if len(values) > 1 else None)
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    folders: list[str]
+    seeds: list[int]
+    metric: str
+    score: Spread | None
+    test_score: Spread | None
+    params: Spread | None
+    measured: Spread | None
+    seconds: Spread | None
+    saving: Spread | None  # the share that Eq. 6 estimates
+
+    @classmethod
+    def of(cls, method: str, entries: Sequence[Entry]) -> Self:
+        figures = [
+            (x.best.score, x.test_score, x.best.params, x.measured, entry.seconds, entry.saving)
+            for entry in entries
+            for x in [entry.result]
+        ]
+        return cls(
+            method,
+            [each.result.folder for each in entries],
+            [each.run.config["seed"] for each in entries],
+            entries[0].result.metric,
+            *map(Spread.of, zip(*figures, strict=True)),
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: list[Row]
+    notes: list[str]
+
+
+def grouped(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """By a label that names what sets each group apart."""
+    alike = defaultdict(list)
+    for entry in entries:
+        alike[json.dumps(entry.traits, sort_keys=True)].append(entry)
+    groups = list(alike.values())
+    traits = [{"source": Path(x.run.source).name} | x.traits for x, *_ in groups]
+    keys = _telling_keys(traits)
+    labelled: dict[str, list[Entry]] = {}
+    for own, group in zip(traits, groups, strict=True):
+        words = [_word(key, own[key]) for key in keys if own.get(key) is not None]
+        label = " ".join(words)
+        if not label or label in labelled or "architecture" in keys or "digest" in keys:
+            label = f"{label} ({group[0].run.folder})".strip()
+        labelled[label] = group
+    return labelled
+
+
+def _telling_keys(traits: Sequence[dict[str, Any]]) -> list[str]:
+    """Every component that differs, and as few settings as then tell the groups apart."""
+
+    def distinct(keys: Sequence[str]) -> int:
+        return len({repr([each.get(key) for key in keys]) for each in traits})
+
+    keys = [key for key in ("source", *KINDS, "status") if distinct([key]) > 1]
+    every = dict.fromkeys(key for each in traits for key in each)
+    for key in sorted(every, key=lambda x: (x in ("architecture", "digest"), "." in x)):
+        if distinct([*keys, key]) > distinct(keys):
+            keys.append(key)
+    has_component = any(key in KINDS for key in keys)
+    return keys if has_component else ["surrogate", "evaluator", *keys]
+
+
+def _word(key: str, value: Any) -> str:
+    if key in ("architecture", "digest"):  # too long to show; the folder stands for them
+        return ""
+    return str(value) if key in (*NAMED_BARE, "status") else f"{key}={value}"
+
+
+def caveats(groups: dict[str, list[Entry]]) -> Iterator[str]:
+    """Why the rows may not compare."""
+    runs = [entry.run for group in groups.values() for entry in group]
+    data = {(run.digest or run.source, run.start["metric"], run.sign): run.source for run in runs}
+    if len(data) > 1:
+        sources = ", ".join(dict.fromkeys(data.values()))
+        yield (
+            f"The runs differ in their data ({sources}), its splits or its score, so their scores "
+            "do not compare."
+        )
+    for what, keys in (("budget", BUDGETS), ("limits", LIMITS), ("workers", ("workers",))):
+        settings = dict.fromkeys(
+            " ".join(f"{key}={run.config[key]:g}" for key in keys if key in run.config) or "none"
+            for run in runs
+        )
+        if len(settings) > 1:
+            yield f"The runs differ in their {what}: {'; '.join(settings)}."
+    devices = dict.fromkeys(run.start["device"] for run in runs if "device" in run.start)
+    if len(devices) > 1:
+        yield f"The runs differ in their device: {'; '.join(devices)}."
+    for label, group in groups.items():
+        if len({entry.run.config["seed"] for entry in group}) < len(group):
+            yield f"{label} has a seed more than once, so its spread is not that of seeds."
+    if any(not run.is_finished for run in runs):
+        yield "An unfinished run counts with its leader so far."
+    if any(run.is_simulated for run in runs):
+        yield "On a table, the time is simulated, from its records of training."

@@ -1,0 +1,81 @@
+"""Pairs components with the rules of their kind."""
+
+import inspect
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from hesm.core import InputError
+from hesm.core.interfaces import INTERFACES
+from hesm.core.registry import installed
+from hesm.testing.subject import Breach, Rule, Subject
+
+
+@dataclass(frozen=True)
+class Check:
+    """Calling it raises `Breach`, with what went wrong and what to do, unless the rule holds."""
+
+    subject: Subject
+    rule: Rule
+
+    @property
+    def component(self) -> str:
+        return f"{self.subject.kind} {self.subject.name}"
+
+    @property
+    def claim(self) -> str:
+        return self.rule.__name__.replace("_", " ")
+
+    def __str__(self) -> str:
+        return f"{self.component} {self.claim}"
+
+    def __call__(self) -> None:
+        try:
+            self.rule(self.subject)
+        except Exception as error:
+            advice = " ".join(str(self.rule.__doc__).split())
+            raise Breach(f"{self._problem(error).rstrip('.')}. {advice}") from error
+
+    def _problem(self, error: Exception) -> str:
+        if isinstance(error, Breach | InputError):
+            return str(error)
+        own = getattr(inspect.getmodule(self.subject.load()), "__file__", None)
+        frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename == own]
+        where = "".join(f" at {Path(x.filename).name}:{x.lineno}" for x in frames[-1:])
+        return f"{type(error).__name__}{where}: {error}"
+
+
+def checks(
+    component: str | type, options: Mapping[str, Any] | None = None, space: str = "nb201"
+) -> list[Check]:
+    """All checks for a class, for the components of a name, or for those of a package.
+
+    The component is built with `options`. Unless it is a space itself, it is tried on `space`.
+    """
+    registry = installed()
+    registry.find("space", space)
+    if isinstance(component, str):
+        entries = [each for each in registry.select(component) if each.kind in INTERFACES]
+        found = [(each.kind, each.name, each.load) for each in entries]
+    else:
+        kinds = [kind for kind, base in INTERFACES.items() if base in inspect.getmro(component)]
+        found = [(kind, component.__name__, partial(_same, component)) for kind in kinds]
+    if not found:
+        names = ", ".join(f"hesm.{each.__name__}" for each in INTERFACES.values())
+        raise InputError(f"{component!r} implements none of {names}.")
+    subjects = [Subject(*each, options or {}, space) for each in found]
+    return [Check(subject, rule) for subject in subjects for rule in _rules(subject.kind)]
+
+
+def _same(component: type) -> type:
+    return component
+
+
+def _rules(kind: str) -> list[Rule]:
+    """Imported on demand, since a supernet's need torch."""
+    modules = (import_module(f"hesm.testing.{name}") for name in ("common", kind))
+    return [rule for module in modules for rule in module.RULES]
