@@ -4,6 +4,7 @@ SOURCE is the folder of CIFAR-10's files. A command's time includes starting Pyt
 is taken after the imports. Nothing is tracked.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import click
 from common import DARTS_V2
 
 import hesm
+from hesm.testing import checks
 
 QUIET = {"tracking": False, "progress": False}
 TABLE = "nb201:cifar10"
@@ -34,6 +36,7 @@ def cases(source):
         )
         yield f"resume, {size}", ["resume", size], lambda size=size: hesm.resume(size)
         yield f"inspect, {size}", ["inspect", size], lambda size=size: hesm.inspect(size)
+        yield f"report, {size}", ["report", size], lambda size=size: hesm.report(size)
         yield (
             f"export, {size}",
             ["export", size, f"--output={size}.onnx"],
@@ -48,8 +51,24 @@ def cases(source):
     for trials in (20, 300):
         yield (
             f"run, {trials} look-ups",
-            ["run", f"--table={TABLE}", f"--trials={trials}", "--no-tracking"],
+            ["run", f"--table={TABLE}", f"--trials={trials}", "--no-tracking", f"--out={trials}"],
             lambda trials=trials: hesm.search(table=TABLE, trials=trials, **QUIET),
+        )
+    yield "report, 300 look-ups", ["report", "300"], lambda: hesm.report("300")
+    for count in (2, 100):
+        copies = [shutil.copytree("300", f"copy-{count}-{x}") for x in range(count)]
+        yield f"compare {count}", ["compare", *copies], lambda x=copies: hesm.compare(x)
+    yield "plugins list", ["plugins", "list"], hesm.list_plugins
+    yield (
+        "plugins new",
+        ["plugins", "new", "surrogate", "one"],
+        lambda: hesm.new_plugin("surrogate", "two"),
+    )
+    for name in ("rf", "hesm"):
+        yield (
+            f"plugins check {name}",
+            ["plugins", "check", name],
+            lambda name=name: [each() for each in checks(name)],
         )
     for seeds in (2, 16):
         yield (

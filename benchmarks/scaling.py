@@ -6,6 +6,7 @@ and waits for a free worker.
 
 import heapq
 import sys
+from contextlib import suppress
 from functools import partial
 
 import click
@@ -22,7 +23,7 @@ from hesm.tables.table import TableMeasurer
 from hesm.workers.remote import width_for
 from hesm_nb201.table import load
 
-REGRET = 0.002  # of accuracy
+REGRETS = (0.002, 0.001)  # of accuracy
 WORKERS = (1, 4, 16, 64)
 FIRST_SEED = 3000
 
@@ -38,6 +39,7 @@ class Simulation:
         self.workers, self.width = workers, width_for(workers)
         self.measurer, self.free_at = measurer, [0.0] * workers
         self.now, self.best, self.waiting = 0.0, -np.inf, []
+        self.arrivals = []  # the hours and trials until each regret
 
     def submit(self, trial, brief):
         outcome = self.measurer.measure(trial, brief)
@@ -51,22 +53,23 @@ class Simulation:
         self.now = max(self.now, end)
         if outcome.score > self.best:
             self.best = outcome.score
-            if self.measurer.optimum - self.measurer.table.truth[trial.architecture] <= REGRET:
-                raise Reached(trial.number + 1)
+            regret = self.measurer.optimum - self.measurer.table.truth[trial.architecture]
+            while regret <= REGRETS[len(self.arrivals)]:
+                self.arrivals.append((self.now / 3600, trial.number + 1, True))
+                if len(self.arrivals) == len(REGRETS):
+                    raise Reached
         return outcome
 
 
 def hours_and_trials(workers, seeds):
     measurer, results = TableMeasurer(load("cifar10")), []
     for seed in seeds:
-        simulation, most = Simulation(measurer, workers), 200 + 10 * workers
-        try:
+        simulation, most = Simulation(measurer, workers), 150 + 4 * workers
+        with suppress(Reached):
             method = Components(combine({}), {}).method("nb201")
             search(method, measurer, Budget(most), seed, executor=simulation)
-        except Reached as reached:
-            results.append((simulation.now / 3600, *reached.args, True))
-        else:
-            results.append((simulation.now / 3600, most, False))
+        gave_up = [(simulation.now / 3600, most, False)] * len(REGRETS)
+        results.append((simulation.arrivals + gave_up)[: len(REGRETS)])
     return results
 
 
@@ -76,14 +79,18 @@ def main(seeds):
     work = [partial(hours_and_trials, workers) for workers in WORKERS]
     numbers = range(FIRST_SEED, FIRST_SEED + seeds)
     results = np.array(in_parallel(work, numbers, None, lambda event: None))
+    sys.exit(not all([tell(regret, results[:, :, at]) for at, regret in enumerate(REGRETS)]))
+
+
+def tell(regret, results):
     speed_ups = results[0, :, 0].mean() / results[:, :, 0].mean(axis=1)
     for workers, each, speed_up in zip(WORKERS, results, speed_ups, strict=True):
         (hours, trials, share), errors = each.mean(axis=0), margin(each)
         print(
-            f"{workers:2} workers: {hours:5.1f} ± {errors[0]:.1f} h, {speed_up:4.1f}×, "
+            f"{workers:2} workers: {hours:5.1f} ± {errors[0]:.1f} h, {speed_up:4.2f}×, "
             f"{trials:3.0f} ± {errors[1]:.0f} trials; {share:.0%} got there"
         )
-    sys.exit(not verdict("4 workers are 3× as fast as one", speed_ups[1] >= 3))
+    return verdict(f"4 workers reach {100 * regret:g} points 3× as fast as one", speed_ups[1] >= 3)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ def commands(command, context):
             x.make_metavar(context) for x in command.params if isinstance(x, click.Argument)
         ]
         yield f"### {context.command_path}\n"
-        yield f"`{' '.join([context.command_path, *arguments])}`\n\n{inspect.cleandoc(command.help)}\n"
+        yield f"`{' '.join([context.command_path, *arguments])}`\n"
+        yield f"{inspect.cleandoc(command.help)}\n"
         records = filter(None, (each.get_help_record(context) for each in command.params))
         rows = [(f"`{flag}`".replace("|", r"\|"), text) for flag, text in records]
         yield "| Flag | Meaning |\n|---|---|\n" + "".join(f"| {a} | {b} |\n" for a, b in rows)

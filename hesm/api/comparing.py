@@ -47,14 +47,17 @@ def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def _open(folders: Iterable[Path]) -> tuple[list[Entry], list[str]]:
     """What is there but has no result is left out, since `runs/*` matches that too."""
-    entries, notes = [], []
+    entries, reasons = [], []
     for folder in folders:
-        if folder.exists() and not (folder / JOURNAL_FILE).exists():
-            notes.append(f"{folder} is left out, since it is not a run folder.")
-        elif result := standing(run := StoredRun.open(folder)):
+        if not folder.exists():
+            raise InputError(f"There is no folder {folder}. Check the path.")
+        try:
+            run = StoredRun.open(folder)
+            if not (result := standing(run)):
+                raise InputError(f"{folder} has no score yet.")
             entries.append(Entry(run, result))
-        else:
-            notes.append(f"{folder} is left out, since it has no score yet.")
+        except InputError as error:
+            reasons.append(str(error))
     if not entries:
-        raise InputError(" ".join([*notes, "Name the folders of runs, as in runs/*."]))
-    return entries, notes
+        raise InputError(" ".join([*reasons, "Name the folders of runs, as in runs/*."]))
+    return entries, [f"Left out: {each}" for each in reasons]

@@ -81,7 +81,7 @@ class Components:
 
 def run_name(*words: str, source: str, seed: int) -> str:
     """It is a folder's name too."""
-    parts = [*words, Path(source).stem[:LONGEST_SOURCE], f"seed{seed}"]
+    parts = [*words, f"seed{seed}", Path(source).stem[:LONGEST_SOURCE]]
     return "-".join(re.findall(r"\w+", " ".join(parts)))
 
 

@@ -22,22 +22,25 @@ def report(
     output: PathLike | None = None,
     *,
     figures: PathLike | None = None,
-    format: str = "svg",
+    format: str | None = None,
     tracking: bool = True,
 ) -> Reported:
     """Write one self-contained HTML page about a run, finished or not, and log it to MLflow.
 
-    `figures` is a folder in which each figure is saved too, as svg, pdf or png.
+    `figures` is a folder in which each figure is saved too, in the `format` svg, pdf or png.
     """
     stored = StoredRun.open(run)
     path = Path(output).expanduser() if output else stored.folder / REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not a name for a page. End it in .html.")
 
+    if format and not figures:
+        raise InputError("The format is that of the figures. Name their folder with --figures.")
+
     from hesm.reporting import canvas
     from hesm.reporting.page import Page
 
-    format = format.lower().lstrip(".")
+    format = (format or "svg").lower().lstrip(".")
     if format not in canvas.FORMATS:
         raise unknown("format", format, canvas.FORMATS)
     saved = []

@@ -61,6 +61,7 @@ def search_objective(
     measurer = ObjectiveMeasurer(objective, menu, space, config.settings.minimize)
     objects = ["objective", *["choices"] * menu.has_objects, *components.unnamed]
     facts = {"metric": "score", "digest": digest(repr(menu.labels)), "objects": objects}
+    facts["objective"] = getattr(objective, "__name__", type(objective).__name__)
     return _search(run, config.settings, components, method, measurer, choices, **facts)
 
 
@@ -76,7 +77,7 @@ def _search(
     settings = settings.bounded(DEFAULT_TRIALS)
     document = settings.model_dump(exclude=IMAGE_ONLY) | components.sections
     budget = settings.budget(run.seconds(settings.time, False))
-    name = components.label(settings.table or "objective", settings.seed)
+    name = components.label(settings.table or facts["objective"], settings.seed)
     with open_site(settings.ray, settings.workers) as site, site.executor(measurer) as executor:
         document["workers"] = executor.workers
         with run.recording(name, document, levels=["search"], **facts):

@@ -21,11 +21,11 @@ class Option:
 
     @classmethod
     def all_of(cls, options: type[Options]) -> list[Self]:
-        schemas = options.model_json_schema()["properties"]
+        schema = options.model_json_schema()
         return [
             cls(
                 name,
-                _values(schemas.get(name, {})),
+                _values(schema["properties"].get(name, {}), schema.get("$defs", {})),
                 to_jsonable_python(
                     None if field.is_required() else field.get_default(call_default_factory=True)
                 ),
@@ -75,10 +75,14 @@ def _describe(entry: Entry) -> Plugin:
     return Plugin(**vars(entry), summary=summary, options=options)
 
 
-def _values(schema: dict[str, Any]) -> str:
+def _values(schema: dict[str, Any], definitions: dict[str, Any]) -> str:
     """What a JSON schema allows, in a few words."""
+    if "$ref" in schema:
+        return _values(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:
-        return " or ".join(_values(x) for x in schema["anyOf"] if x.get("type") != "null")
+        return " or ".join(
+            _values(x, definitions) for x in schema["anyOf"] if x.get("type") != "null"
+        )
     if "enum" in schema:
         return ", ".join(map(str, schema["enum"]))
     bounds = ", ".join(f"{sign} {schema[key]:g}" for key, sign in BOUNDS.items() if key in schema)

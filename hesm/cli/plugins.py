@@ -85,23 +85,18 @@ def check(name: str, space: str, options: dict[str, Any], as_json: bool) -> None
 
     The exit status is 1 if a check fails.
     """
-    from hesm.testing import Breach, checks
+    from hesm.testing import checks
 
-    own = {key.rpartition(".")[2]: value for key, value in options.items()}
     results = []
-    for component, group in groupby(checks(name, own, space), lambda each: each.component):
-        say = (lambda text: None) if as_json else (lambda text: click.echo(printable(text)))
-        say(component)
-        for each in group:
-            try:
-                each()
-                problem = None
-            except Breach as breach:
-                problem = str(breach)
-            say(f"  {'FAILED' if problem else 'ok':<7}{each.claim}")
-            if problem:
-                say(wrapped(problem, indent=9))
+    for component, group in groupby(checks(name, options, space), lambda each: each.component):
+        click.echo(printable(component), err=as_json)
+        for number, each in enumerate(group):
+            problem = each.problem()
+            lines = [f"  {'FAILED' if problem else 'ok':<7}{each.claim}", wrapped(problem or "", 9)]
+            click.echo(printable("\n".join(lines).rstrip()), err=as_json)
             results.append({"component": component, "check": each.claim, "problem": problem})
+            if problem and not number:  # it cannot be built, so the rest would only say so again
+                break
     failed = sum(bool(each["problem"]) for each in results)
     show(as_json, results, lambda: f"\n{len(results) - failed} passed, {failed} failed.")
     for problem in installed().problems:

@@ -11,7 +11,7 @@ from hesm.cli.shared import json_flag, note, show, tracking_flag
 @click.argument("run", metavar="DIR")
 @click.option("--output", metavar="FILE", help="The page.  [default: DIR/report.html]")
 @click.option("--figures", metavar="FOLDER", help="Also save each figure in this folder.")
-@click.option("--format", metavar="svg|pdf|png", default="svg", help="Of those.  [default: svg]")
+@click.option("--format", metavar="svg|pdf|png", help="Of those.  [default: svg]")
 @tracking_flag
 @json_flag
 def command(as_json: bool, **arguments: Any) -> None:

@@ -1,7 +1,9 @@
 """Flags and output that several commands share."""
 
 import json
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -24,7 +26,18 @@ METAVARS = {
     "columns": "A,B",
 }
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+def _reserve_stdout(context: click.Context, flag: click.Parameter, as_json: bool) -> bool:
+    """What a plugin prints must not end up in the JSON."""
+    if as_json:
+        context.meta["stdout"] = sys.stdout
+        context.with_resource(redirect_stdout(sys.stderr))
+    return as_json
+
+
+json_flag = click.option(
+    "--json", "as_json", is_flag=True, callback=_reserve_stdout, help="Print one JSON value."
+)
 tracking_flag = click.option(
     "--tracking/--no-tracking", default=True, help="Log to MLflow.  [default: on]"
 )
@@ -86,7 +99,8 @@ run_flags = together(
 
 
 def show(as_json: bool, value: Any, text: Callable[[], str]) -> None:
-    click.echo(json.dumps(value, indent=2) if as_json else printable(text()))
+    stdout = click.get_current_context().meta.get("stdout")
+    click.echo(json.dumps(value, indent=2) if as_json else printable(text()), stdout)
 
 
 def note(text: str) -> None:

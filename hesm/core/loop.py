@@ -33,6 +33,7 @@ from hesm.core.seeds import derive_rng, derive_seed
 OPTIMIZER_ROUNDS = 3  # of asking for new candidates, before spares fill the gap
 HOPELESS_FAILURES = 10  # without one success
 HOPELESS_REJECTIONS = 200  # in a row
+IDLE_GENERATIONS = 200  # without a trial, which end a search that has no bound on generations
 STRAYED = "The proposals now differ from the journal's, so its trials are taken as given."
 
 
@@ -131,10 +132,17 @@ class Search:
             if not candidates:
                 break
             self._run_generation(candidates)
-            if history.generation == last or self._rejections_in_a_row >= HOPELESS_REJECTIONS:
+            if history.generation == last or self._is_stuck():
                 break
             history.generation += 1
         self._settle(leave=0)
+
+    def _is_stuck(self) -> bool:
+        history = self._history
+        latest = history.pending or history.measurements
+        idle = history.generation - (latest[-1].generation if latest else 0)
+        is_idle = idle >= IDLE_GENERATIONS and not self._budget.generations
+        return is_idle or self._rejections_in_a_row >= HOPELESS_REJECTIONS
 
     def _has_time(self) -> bool:
         history = self._history
@@ -183,6 +191,11 @@ class Search:
         )
 
     def _is_affordable(self, request: Request) -> bool:
+        if not 0 <= request.level < self._history.levels:
+            raise SearchError(
+                f"The evaluator requested level {request.level}; history.levels is "
+                f"{self._history.levels}."
+            )
         tried = self._history.levels_tried(request.architecture)
         in_budget = bool(tried or self._history.trials_left > 0)
         return request.level not in tried and in_budget and self._has_time()

@@ -23,6 +23,10 @@ class Options(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
+            if problem["type"] == "missing":
+                raise InputError(
+                    f"The {owner} option {problem['loc'][0]!r} needs a value."
+                ) from None
             reason = problem["msg"].removeprefix("Value error, ")
             raise InputError(
                 f"The {owner} option {problem['loc'][0]!r} cannot be {problem['input']!r}: "

@@ -1,8 +1,6 @@
 """Finds plugins through the `hesm` entry-point group, and loads their components when used."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -12,8 +10,9 @@ from typing import Any, TypeAlias
 import pluggy
 
 from hesm.core.errors import InputError, unknown
+from hesm.core.interfaces import INTERFACES
 
-KINDS = ("space", "supernet", "surrogate", "evaluator", "optimizer")
+KINDS = tuple(INTERFACES)
 ALL_KINDS = (*KINDS, "table")  # a table is a function from a name to a `hesm.tables.Table`
 INTERFACE_VERSION = 1  # a plugin's module gives its own as HESM_INTERFACE; if not, it is 1
 OWN_PACKAGE = "hesm"
@@ -46,10 +45,13 @@ class Entry:
 
     def load(self) -> Any:
         try:
-            with redirect_stdout(sys.stderr):  # standard output may be promised to JSON
-                return resolve_name(self.target)
+            component = resolve_name(self.target)
         except (Exception, SystemExit) as error:
             raise InputError(f"{self} failed to load: {error}.") from error
+        interface = INTERFACES.get(self.kind)
+        if interface and interface not in getattr(component, "__mro__", ()):
+            raise InputError(f"{self} is not a subclass of hesm.{interface.__name__}.")
+        return component
 
 
 class Registry:
@@ -62,8 +64,7 @@ class Registry:
         origin = entry_point.dist
         package, version = (origin.name, origin.version) if origin else (entry_point.module, "")
         try:
-            with redirect_stdout(sys.stderr):
-                declared = _declarations(entry_point.load())
+            declared = _declarations(entry_point.load())
             self.entries += [Entry(*each, package, version) for each in declared]
         except (Exception, SystemExit) as error:
             reason = str(error).rstrip(".")

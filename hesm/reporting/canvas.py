@@ -8,17 +8,21 @@ from typing import Any
 
 from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 from hesm.tracking.wording import printable
 
 FORMATS = ("svg", "pdf", "png")
 LONGEST_LABEL = 32
+# Okabe and Ito's, which the colour-blind can tell apart.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]
 STYLE = {
     "text.parse_math": False,  # users' names stay text, dollar signs and all
     "svg.fonttype": "none",  # so that it can be searched, and the viewer finds fonts for it
     "svg.hashsalt": "hesm",
     "pdf.fonttype": 42,  # publishers refuse the default type
+    "axes.prop_cycle": cycler(color=COLOURS),
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -31,7 +35,7 @@ STYLE = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Figures are drawn and rendered within this."""
-    with style.context(["default", "tableau-colorblind10", STYLE]), warnings.catch_warnings():
+    with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

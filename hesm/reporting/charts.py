@@ -184,7 +184,7 @@ def _bars(
     figure, panel = new_figure(height=0.8 + 0.33 * len(names))
     rows = range(len(names))
     panel.bar_label(panel.barh(rows, lengths), texts, padding=4, size=9)
-    panel.set_yticks(rows, [label(each, 24) for each in names])
+    panel.set_yticks(rows, [label(each, 28) for each in names])
     panel.invert_yaxis()
     return figure, panel
 

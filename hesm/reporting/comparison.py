@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
@@ -15,8 +15,19 @@ from hesm.tracking.result import Result
 from hesm.tracking.stored import BUDGETS, StoredRun
 
 LIMITS = ("max_params", "max_flops", "max_latency")
-IMMATERIAL = ("seed", "data", "table", "device", "ray", "checkpoint_interval", "trial_timeout")
-NAMED_BARE = (*KINDS, "source")  # their values speak for themselves
+IMMATERIAL = {
+    "seed",
+    "data",
+    "table",
+    "minimize",
+    "device",
+    "ray",
+    "checkpoint_interval",
+    "trial_timeout",
+}
+# In a label's order. Their values speak for themselves.
+NAMED_BARE = ("source", "direction", "kind", *KINDS, "status")
+TOO_LONG = ("architecture", "digest")  # to show; a folder stands for them
 
 
 class Entry(NamedTuple):
@@ -35,18 +46,23 @@ class Entry(NamedTuple):
         savings = self.result.savings
         if not (savings and savings.full_evaluation_seconds):
             return None
-        return savings.saved_seconds / savings.full_evaluation_seconds
+        # Predicting may cost more than measuring, which saves nothing.
+        return max(savings.saved_seconds / savings.full_evaluation_seconds, 0.0)
 
     @property
     def traits(self) -> dict[str, Any]:
         """All that sets it apart but its seed."""
-        run, flat = self.run, flat_config(self.run.config)
-        traits = {key: value for key, value in flat.items() if key not in IMMATERIAL}
-        state = None if run.is_finished else "unfinished"
+        run, config = self.run, self.run.config
+        if not config.get("plan", {}).get("supernet_epochs"):
+            config.pop("supernet", None)
+        traits = {key: x for key, x in flat_config(config).items() if key not in IMMATERIAL}
         return traits | {
+            "direction": "minimized" if run.sign < 0 else None,
+            "kind": "training" if run.is_training else None,
+            "status": None if run.is_finished else "unfinished",
+            "objective": run.start.get("objective"),
             "digest": run.digest,
             "architecture": run.start.get("architecture"),
-            "status": state,
         }
 
 
@@ -107,9 +123,9 @@ def grouped(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     keys = _telling_keys(traits)
     labelled: dict[str, list[Entry]] = {}
     for own, group in zip(traits, groups, strict=True):
-        words = [_word(key, own[key]) for key in keys if own.get(key) is not None]
-        label = " ".join(words)
-        if not label or label in labelled or "architecture" in keys or "digest" in keys:
+        shown = (key for key in keys if own.get(key) is not None and key not in TOO_LONG)
+        label = " ".join(own[x] if x in NAMED_BARE else f"{x}={own[x]}" for x in shown)
+        if not label or label in labelled or any(key in keys and own[key] for key in TOO_LONG):
             label = f"{label} ({group[0].run.folder})".strip()
         labelled[label] = group
     return labelled
@@ -121,44 +137,51 @@ def _telling_keys(traits: Sequence[dict[str, Any]]) -> list[str]:
     def distinct(keys: Sequence[str]) -> int:
         return len({repr([each.get(key) for key in keys]) for each in traits})
 
-    keys = [key for key in ("source", *KINDS, "status") if distinct([key]) > 1]
+    keys = [key for key in NAMED_BARE if distinct([key]) > 1]
+    if not set(keys) & set(KINDS):
+        keys = [key for key in NAMED_BARE if key in (*keys, "surrogate", "evaluator")]
     every = dict.fromkeys(key for each in traits for key in each)
-    for key in sorted(every, key=lambda x: (x in ("architecture", "digest"), "." in x)):
+    for key in sorted(every, key=lambda x: (x in TOO_LONG, "." in x)):
         if distinct([*keys, key]) > distinct(keys):
             keys.append(key)
-    has_component = any(key in KINDS for key in keys)
-    return keys if has_component else ["surrogate", "evaluator", *keys]
+    return keys
 
 
-def _word(key: str, value: Any) -> str:
-    if key in ("architecture", "digest"):  # too long to show; the folder stands for them
-        return ""
-    return str(value) if key in (*NAMED_BARE, "status") else f"{key}={value}"
+def sources(groups: Mapping[str, Sequence[Entry]]) -> list[str]:
+    """One name for each kind of score."""
+    runs = (group[0].run for group in groups.values())
+    by_kind = {(x.digest or x.source, x.start.get("objective"), x.sign): x.source for x in runs}
+    return list(by_kind.values())
 
 
 def caveats(groups: dict[str, list[Entry]]) -> Iterator[str]:
     """Why the rows may not compare."""
     runs = [entry.run for group in groups.values() for entry in group]
-    data = {(run.digest or run.source, run.start["metric"], run.sign): run.source for run in runs}
-    if len(data) > 1:
-        sources = ", ".join(dict.fromkeys(data.values()))
+    if len(data := sources(groups)) > 1:
         yield (
-            f"The runs differ in their data ({sources}), its splits or its score, so their scores "
-            "do not compare."
+            f"The runs differ in their data or its splits ({'; '.join(dict.fromkeys(data))}), so "
+            "their scores do not compare."
         )
-    for what, keys in (("budget", BUDGETS), ("limits", LIMITS), ("workers", ("workers",))):
+    if minimized := [label for label, group in groups.items() if group[0].run.sign < 0]:
+        yield f"Lower is better for {', '.join(minimized)}."
+    for what, keys in (("budget", BUDGETS), ("limits", LIMITS)):
         settings = dict.fromkeys(
             " ".join(f"{key}={run.config[key]:g}" for key in keys if key in run.config) or "none"
             for run in runs
         )
         if len(settings) > 1:
             yield f"The runs differ in their {what}: {'; '.join(settings)}."
-    devices = dict.fromkeys(run.start["device"] for run in runs if "device" in run.start)
-    if len(devices) > 1:
-        yield f"The runs differ in their device: {'; '.join(devices)}."
+    for what, values in (
+        ("device", {run.start["device"] for run in runs if "device" in run.start}),
+        ("number of workers", {str(run.config.get("workers", 1)) for run in runs}),
+    ):
+        if len(values) > 1:
+            yield f"The runs differ in their {what}: {'; '.join(sorted(values))}."
     for label, group in groups.items():
         if len({entry.run.config["seed"] for entry in group}) < len(group):
             yield f"{label} has a seed more than once, so its spread is not that of seeds."
+        if len(group) > 1 and (objects := group[0].run.objects):
+            yield f"{label} takes its runs' Python objects to be the same: {', '.join(objects)}."
     if any(not run.is_finished for run in runs):
         yield "An unfinished run counts with its leader so far."
     if any(run.is_simulated for run in runs):

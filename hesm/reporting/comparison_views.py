@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hesm.reporting.comparison import Comparison, Entry, Row, Spread
+from hesm.reporting.comparison import Comparison, Entry, Row, Spread, sources
 from hesm.tracking.wording import aligned, as_cell, score_text, time_unit, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURES = ("score", "test_score", "params", "measured", "seconds", "saving")
+MARKERS = "osD^v"
 KEY = "Means ± standard deviations over seeds."
 SAVING = "The saving is Eq. 6's estimate against training every candidate, not a speed-up seen."
 
@@ -41,7 +42,11 @@ def _score(spread: Spread | None, metric: str) -> str:
         return ""
     if spread.std is None:
         return score_text(spread.mean, metric)
-    std = f"{100 * spread.std:.2f}" if metric.endswith("accuracy") else f"{spread.std:.2g}"
+    std = (
+        f"{100 * spread.std:.2f}"
+        if metric.endswith("accuracy")
+        else f"{float(f'{spread.std:.2g}'):g}"
+    )
     return f"{score_text(spread.mean, metric)} ± {std}"
 
 
@@ -78,26 +83,32 @@ def as_figure(comparison: Comparison, groups: Mapping[str, Sequence[Entry]], for
 def _draw(rows: Sequence[Row], groups: Mapping[str, Sequence[Entry]]) -> "Figure":
     from hesm.reporting.canvas import label, new_figure, score_axis
 
-    figure, (during, after) = new_figure(10.4, 3.6 + 0.22 * len(rows) / 2, panels=2)
+    figure, (during, after) = new_figure(10.4, 3.6 + 0.11 * len(rows), panels=2)
     scale, unit = time_unit(max(entry.seconds for group in groups.values() for entry in group))
     handles = []
     for number, row in enumerate(rows):
-        colour = f"C{number}"
+        colour, marker = f"C{number}", MARKERS[number % len(MARKERS)]
         for run, _ in groups[row.method]:
             points = [(when / scale, x["score"]) for when, x in run.timeline() if not x["level"]]
             times, scores = np.array(points).T
             best = run.sign * np.maximum.accumulate(run.sign * scores)
             during.step(times, best, color=colour, where="post", alpha=0.7, lw=1.2)
-            during.plot(times[-1], best[-1], ".", color=colour)
+            during.plot(times[-1], best[-1], marker, color=colour, markersize=4)
         assert row.seconds and row.score
         bars = {"xerr": row.seconds.std and row.seconds.std / scale, "yerr": row.score.std}
         point = row.seconds.mean / scale, row.score.mean
-        handles.append(after.errorbar(*point, **bars, fmt="o", color=colour, capsize=3))
+        handles.append(after.errorbar(*point, **bars, fmt=marker, color=colour, capsize=3))
     metric = rows[0].metric if len({row.metric for row in rows}) == 1 else "score"
     score_axis(during.yaxis, metric, "best candidate's {} so far")
     score_axis(after.yaxis, metric, "winner's {}")
-    during.set(xlabel=f"time ({unit})", xlim=(0, None))
-    after.set(xlabel=f"time of the whole run ({unit})", xlim=(0, None))
+    simulated = {group[0].run.is_simulated for group in groups.values()}
+    time = " or ".join("recorded training time" if x else "wall time" for x in sorted(simulated))
+    during.set(xlabel=f"{time} ({unit})", xlim=(0, None))
+    after.set(xlabel=f"{time} in all ({unit})", xlim=(0, None))
+    if len(sources(groups)) > 1:
+        figure.suptitle("These runs differ in their data, so their scores do not compare", size=10)
     names = [label(row.method, 56) for row in rows]
-    figure.legend(handles, names, loc="outside lower center", ncols=2)
+    figure.legend(
+        handles, names, loc="outside lower center", ncols=2 if max(map(len, names)) > 20 else 4
+    )
     return figure

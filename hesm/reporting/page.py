@@ -1,5 +1,6 @@
 """One run's report: its sections, and the page that holds them."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from hesm.core import InputError
 from hesm.reporting import charts
 from hesm.reporting.canvas import render
 from hesm.reporting.cells import draw_cell
-from hesm.reporting.influence import influences
+from hesm.reporting.influence import Influence, influences
 from hesm.tracking.facts import facts
 from hesm.tracking.result import Result, standing
 from hesm.tracking.stored import CONFIG_FILE, StoredRun
@@ -47,12 +48,15 @@ class Page:
         self._run = run
         self._result = standing(run)
         self._notes = list(self._result.notes if self._result else run.start.get("notes", []))
-        self._space: Any = None
+        self.cells: list[Exhibit] = []
+        self._influences: list[Influence] = []
         try:
-            self._space = combine({"space": run.config["space"]}).build("space")
+            space = combine({"space": run.config["space"]}).build("space")
+            self.cells, self._influences = list(self._cells(space)), self._weigh_choices(space)
         except InputError as error:
-            self._notes.append(f"Cells and choices are left out, for want of the space. {error}")
-        self.cells = list(self._cells())
+            self._notes.append(
+                f"Cells and choices are left out, since the space is gone or has changed. {error}"
+            )
         self.charts = [Exhibit(*each) for each in self._charts() if each[-1]]
 
     def html(self) -> str:
@@ -81,9 +85,9 @@ class Page:
 
     def _setting(self) -> dict[str, str]:
         config, start = self._run.config, self._run.start
-        rows = {"Data": self._run.source}
+        rows = {"Scores from": self._run.source + " (lower is better)" * (self._run.sign < 0)}
         if data := start.get("data"):
-            rows["Data"] += (
+            rows["Scores from"] += (
                 f": {len(data['classes']):,} classes; {data['train']:,} training, "
                 f"{data['validation']:,} validation and {data['test']:,} test images"
             )
@@ -94,13 +98,16 @@ class Page:
         kinds = [x for x in ("space", "surrogate", "evaluator", "optimizer") if x in config]
         return rows | {"Method": ", ".join(f"{x} {config[x]['name']}" for x in kinds)}
 
-    def _cells(self) -> Iterator[Exhibit]:
+    def _cells(self, space: Any) -> Iterator[Exhibit]:
         text = self._result.best.text if self._result else self._run.start.get("architecture")
-        if self._space and text:
-            graphs = self._space.graphs(self._space.parse(text))
-            for number, (name, graph) in enumerate(graphs.items(), start=1):
-                if figure := draw_cell(graph):
-                    yield Exhibit(f"cell-{number}", name.capitalize(), "", figure)
+        for name, graph in space.graphs(space.parse(text)).items() if text else ():
+            if figure := draw_cell(graph):
+                yield Exhibit(re.sub(r"\W+", "-", name), name.capitalize(), "", figure)
+
+    def _weigh_choices(self, space: Any) -> list[Influence]:
+        candidates = [each for _, each in self._run.timeline() if not each["level"]]
+        choices = [space.choices(space.parse(each["architecture"])) for each in candidates]
+        return influences(choices, [self._run.sign * each["score"] for each in candidates])
 
     def _charts(self) -> Iterator[tuple[Any, ...]]:
         run, result = self._run, self._result
@@ -142,17 +149,13 @@ class Page:
             "On the front, no smaller candidate scores as well.",
             charts.pareto_front(run, result),
         )
-        if space := self._space:
-            candidates = [each for _, each in run.timeline() if not each["level"]]
-            choices = [space.choices(space.parse(each["architecture"])) for each in candidates]
-            scores = [run.sign * each["score"] for each in candidates]
-            yield (
-                "choices",
-                "The choices that mattered most",
-                f"What each explains alone, beyond chance, among {len(scores):,} candidates. A "
-                "search picks good values together, so they share credit.",
-                charts.influential_choices(influences(choices, scores)),
-            )
+        yield (
+            "choices",
+            "The choices that mattered most",
+            "What each explains alone, beyond chance, among the candidates. A search picks good "
+            "values together, so they share credit.",
+            charts.influential_choices(self._influences),
+        )
 
     def _command(self) -> str:
         start, config = self._run.start, str(self._run.folder / CONFIG_FILE)

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -12,7 +12,7 @@ from typing import Any
 from hesm.core import InputError
 from hesm.core.interfaces import INTERFACES
 from hesm.core.registry import installed
-from hesm.testing.subject import Breach, Rule, Subject
+from hesm.testing.subject import TRIALS, Breach, Rule, Subject
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,16 @@ class Check:
             self.rule(self.subject)
         except Exception as error:
             advice = " ".join(str(self.rule.__doc__).split())
-            raise Breach(f"{self._problem(error).rstrip('.')}. {advice}") from error
+            raise Breach(f"{self._explain(error).rstrip('.: ')}. {advice}") from error
 
-    def _problem(self, error: Exception) -> str:
+    def problem(self) -> str | None:
+        try:
+            self()
+        except Breach as breach:
+            return str(breach)
+        return None
+
+    def _explain(self, error: Exception) -> str:
         if isinstance(error, Breach | InputError):
             return str(error)
         own = getattr(inspect.getmodule(self.subject.load()), "__file__", None)
@@ -56,19 +63,31 @@ def checks(
 
     The component is built with `options`. Unless it is a space itself, it is tried on `space`.
     """
-    registry = installed()
-    registry.find("space", space)
     if isinstance(component, str):
-        entries = [each for each in registry.select(component) if each.kind in INTERFACES]
+        entries = [each for each in installed().select(component) if each.kind in INTERFACES]
         found = [(each.kind, each.name, each.load) for each in entries]
     else:
-        kinds = [kind for kind, base in INTERFACES.items() if base in inspect.getmro(component)]
+        bases = getattr(component, "__mro__", ())
+        kinds = [kind for kind, base in INTERFACES.items() if base in bases]
         found = [(kind, component.__name__, partial(_same, component)) for kind in kinds]
     if not found:
         names = ", ".join(f"hesm.{each.__name__}" for each in INTERFACES.values())
-        raise InputError(f"{component!r} implements none of {names}.")
-    subjects = [Subject(*each, options or {}, space) for each in found]
+        raise InputError(f"{component!r} is a subclass of none of {names}.")
+    subjects = [_subject(*each, options or {}, space) for each in found]
     return [Check(subject, rule) for subject in subjects for rule in _rules(subject.kind)]
+
+
+def _subject(
+    kind: str, name: str, load: Callable[[], Any], options: Mapping[str, Any], space: str
+) -> Subject:
+    """Wrong arguments are refused here, so that no check blames the component for them."""
+    own = {key.removeprefix(f"{kind}."): value for key, value in options.items()}
+    if own:
+        load().Options.check(own, f"{name} {kind}")
+    subject = Subject(kind, name, load, own, space)
+    if kind != "space" and len(set(subject.samples(TRIALS))) == 1:
+        raise InputError(f"The space {space!r} has one architecture until it is given options.")
+    return subject
 
 
 def _same(component: type) -> type:

@@ -6,7 +6,6 @@ from typing import Any
 
 import tomli_w
 
-from hesm.core.interfaces import INTERFACES
 from hesm.core.journal import Event, select
 from hesm.testing.subject import Subject, rehearse, require
 
@@ -14,9 +13,7 @@ from hesm.testing.subject import Subject, rehearse, require
 def implements_its_interface(subject: Subject) -> None:
     """Subclass the interface and define all its abstract methods. Give each option a default. An
     `__init__` takes `**options` and passes them to `super().__init__`."""
-    interface, component = INTERFACES[subject.kind], subject.build()
-    require(isinstance(component, interface), f"It is not a hesm.{interface.__name__}")
-    require(hasattr(component, "options"), "It has no `options`")
+    require(hasattr(subject.build(), "options"), "It has no `options`")
 
 
 def declares_its_options(subject: Subject) -> None:

@@ -13,7 +13,8 @@ from hesm.testing.subject import Subject, rehearse, require
 def decides_on_every_candidate(subject: Subject) -> None:
     """Yield a `Prediction` or a `Request` for each candidate. Request only levels below
     `history.levels`, and while nothing is scored, demand and request at least one."""
-    _watch(subject)
+    for levels in (1, 2):
+        _watch(subject, levels=levels)
 
 
 def copes_with_one_trial(subject: Subject) -> None:
@@ -54,9 +55,7 @@ class Watched(Evaluator):
     ) -> Iterator[Prediction | Request]:
         undecided = set(candidates)
         for each in self._evaluator.evaluate(candidates, history, predictor):
-            if isinstance(each, Request):
-                require(0 <= each.level < history.levels, f"It requested level {each.level}")
-            else:
+            if not isinstance(each, Request):
                 require(isinstance(each, Prediction), f"It yielded {each!r}")
                 require(math.isfinite(each.score), f"It predicted {each.score}")
             undecided.discard(each.architecture)

@@ -69,10 +69,9 @@ def merit(space: SearchSpace[Any], architecture: Architecture) -> float:
 
 
 class MadeUp(Measurer):
-    levels = (Level("brief"), Level("thorough"))
-
-    def __init__(self, score: Callable[[Trial], float]) -> None:
+    def __init__(self, score: Callable[[Trial], float], levels: int) -> None:
         self._score = score
+        self.levels = [Level(f"level {number}") for number in range(levels)]
 
     def measure(self, trial: Trial, brief: None) -> Outcome:
         return Outcome(self._score(trial))
@@ -84,6 +83,7 @@ def rehearse(
     constant: float | None = None,
     fails: Callable[[int], bool] = lambda number: False,
     in_flight: int = 1,
+    levels: int = 2,
     past: Iterable[Event] = (),
 ) -> list[Event]:
     """The journal of a search through the real loop, on made-up scores."""
@@ -93,7 +93,7 @@ def rehearse(
             return math.nan
         return merit(method.space, trial.architecture) if constant is None else constant
 
-    measurer, journal = MadeUp(score), Journal(None, past=past)
+    measurer, journal = MadeUp(score, levels), Journal(None, past=past)
     executor = InProcess(measurer)
     executor.width = in_flight
     search(method, measurer, Budget(trials, MOST_GENERATIONS), 0, journal, executor)

@@ -49,7 +49,7 @@ def replays_from_a_journal(subject: Subject) -> None:
     endings = []
     for _ in range(2):
         supernet, _task = _pretrained(subject)
-        for each in trained:
+        for each in trained * supernet.takes_back:
             weights = {name: x + 1 for name, x in supernet.inherit(each).items()}
             supernet.write_back(each, weights)
         endings.append(supernet.inherit(last))

@@ -59,10 +59,27 @@ def leaves_the_scores_unchanged(subject: Subject) -> None:
 
 def predicts_higher_for_better(subject: Subject) -> None:
     """Predict the scores themselves, in the inputs' order. Higher is always better."""
+    taught, scores, rising, falling = _opposite_lessons(subject)
+    if not np.array_equal(rising, falling):  # else it is a proxy, which learns nothing
+        tau = np.nan_to_num(kendalltau(rising[0] - falling[0], scores).statistic)
+        require(tau > 0.2, f"On its own {len(taught)} lessons, its Kendall τ is {tau:.2f}")
+
+
+def learns_again_at_each_fit(subject: Subject) -> None:
+    """One instance is fitted in every generation, each time on all the measurements so far."""
+    taught, scores, rising, falling = _opposite_lessons(subject)
+    surrogate = subject.build()
+    first, second = (_answer(subject, taught, x * scores, taught, surrogate) for x in (1, -1))
+    is_stale = np.array_equal(first, second) and not np.array_equal(rising, falling)
+    require(not is_stale, "A second fit, on the opposite scores, changed no prediction")
+
+
+def _opposite_lessons(subject: Subject) -> tuple[list[Architecture], Array, Array, Array]:
+    """Architectures, scores, and the answers after learning those scores or their negatives."""
     space, taught = subject.space(), subject.samples(TAUGHT)
-    mean, _ = _answer(subject, taught, asked=taught)
-    tau = np.nan_to_num(kendalltau(mean, [merit(space, each) for each in taught]).statistic)
-    require(tau > 0.2, f"On its own training set, its Kendall τ is {tau:.2f}")
+    scores = np.array([merit(space, each) for each in taught])
+    rising, falling = (_answer(subject, taught, sign * scores, taught) for sign in (1, -1))
+    return taught, scores, rising, falling
 
 
 def _answer(
@@ -70,9 +87,10 @@ def _answer(
     taught: Sequence[Architecture],
     scores: Array | None = None,
     asked: int | Sequence[Architecture] = ASKED,
+    surrogate: Any = None,
 ) -> Array:
-    """A new surrogate's means and standard deviations, which must be well formed."""
-    surrogate, space = subject.build(), subject.space()
+    """A surrogate's means and standard deviations, which must be well formed."""
+    surrogate, space = surrogate or subject.build(), subject.space()
     if scores is None:
         scores = np.array([merit(space, each) for each in taught])
     if isinstance(asked, int):
@@ -96,5 +114,6 @@ RULES = [
     learns_from_equal_inputs,
     leaves_the_scores_unchanged,
     predicts_higher_for_better,
+    learns_again_at_each_fit,
     replays_from_a_journal,
 ]

@@ -49,8 +49,8 @@ class Metrics:
         known = [score for score in (self._best, event["score"]) if score is not None]
         self._best = self._better(known) if known else None
         values = {
+            "best_score": self._best,  # MLflow's compare page plots what was logged first
             "score": event["score"],
-            "best_score": self._best,
             "predicted": event["predicted"],
             "params": event["metrics"].get("params"),
             "seconds": event["train_seconds"] + event["validate_seconds"],

@@ -13,6 +13,8 @@ from hesm.config.layers import flat_config
 from hesm.tracking.metrics import Point
 
 EXPERIMENT = "hesm"
+# Without it, the UI opens on its pages for language models.
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 KEY_TAG = "hesm.key"
 LONGEST_PARAM = 6000
 SQLITE = "sqlite:///"
@@ -161,4 +163,4 @@ def _experiment(client: Any, address: Address) -> str:
         return found.experiment_id
     # Beside the database, not under whichever folder a later process works in.
     beside = address.database and address.database.with_name("mlruns").as_uri()
-    return client.create_experiment(address.experiment, beside)
+    return client.create_experiment(address.experiment, beside, EXPERIMENT_TAGS)

@@ -64,7 +64,11 @@ class StoredRun:
     @property
     def source(self) -> str:
         config = self.config
-        return config.get("table") or (config["data"] if "data" in self.start else "an objective")
+        if "data" in self.start:
+            return config["data"]
+        if "table" in config:
+            return config["table"] + (f", column {config['score']}" if "score" in config else "")
+        return self.start.get("objective", "an objective")
 
     @property
     def digest(self) -> str | None:

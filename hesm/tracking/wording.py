@@ -36,7 +36,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     for name, *cells in rows:
         lines += [name] * (bool(name) and not is_narrow)
         start = name.ljust(first) if is_narrow else ""
-        lines.append("  ".join([start, *map(str.rjust, cells, widths)]))
+        lines.append("  ".join([start, *map(str.rjust, cells, widths)]).rstrip())
     return "\n".join(lines)
 
 
@@ -46,9 +46,10 @@ def time_unit(seconds: float) -> tuple[int, str]:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = time_unit(abs(seconds))
-    decimals = 1 if scale > 1 else (abs(seconds) < 10) + (0 < abs(seconds) < 0.1) * 2
-    return f"{seconds / scale:,.{decimals}f} {unit}"
+    scale, unit = time_unit(seconds)
+    if 0 < seconds < 0.099:
+        return f"{seconds * 1e3:.2g} ms"
+    return f"{seconds / scale:,.{int(scale > 1 or seconds < 10)}f} {unit}"
 
 
 def score_text(score: float, metric: str) -> str:

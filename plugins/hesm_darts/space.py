@@ -115,8 +115,8 @@ class DartsSpace(TrainableSpace[Genotype]):
         for name, cell in zip(architecture._fields, architecture, strict=True):
             edges = cell.live_edges()
             for operation in OPERATIONS[1:]:
-                counts[f"{name}: {operation}"] = sum(x.operation == operation for x in edges)
-            counts[f"{name}: inner edges"] = sum(x.input >= INPUTS for x in edges)
+                counts[f"{name}: {operation} count"] = sum(x.operation == operation for x in edges)
+            counts[f"{name}: inner edge count"] = sum(x.input >= INPUTS for x in edges)
         return counts
 
     def network(self, architecture: Genotype, stack: Stack, parts: "Parts") -> "Network":

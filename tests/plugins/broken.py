@@ -101,6 +101,13 @@ class PredictsError(surrogate.Example):
         super().fit(inputs, 1 - scores, seed)
 
 
+@breaks("learns again at each fit")
+class FitsOnce(surrogate.Example):
+    def fit(self, inputs, scores, seed):
+        if not hasattr(self, "_index"):
+            super().fit(inputs, scores, seed)
+
+
 @breaks("proposes before any score")
 @breaks("copes with predictions alone")
 class NeedsALeader(optimizer.Example):
@@ -139,10 +146,10 @@ class Forgetful(evaluator.Example):
         yield Request(candidates[0])
 
 
-@breaks("decides on every candidate", "requested level 2")
+@breaks("decides on every candidate", "requested level 1; history.levels is 1")
 class Overreaches(evaluator.Example):
     def evaluate(self, candidates, history, predictor):
-        return (Request(each, history.levels) for each in candidates)
+        return (Request(each, int(bool(history.scored()))) for each in candidates)
 
 
 @breaks("copes with one trial", "no initial population")

@@ -25,6 +25,7 @@ PACKAGES = {
     "half": registering(("surrogate", "half", KNN), ("surogate", "x", KNN)),
     "late": registering(("surrogate", "late", "nothing_there:Late")),
     "usurper": registering(("surrogate", "gp", "nothing_there:Gp"), ("surrogate", "twin", KNN)),
+    "confused": registering(("evaluator", "confused", KNN)),
     "other": registering(("surrogate", "twin", KNN)),
 }
 SEARCH = ["run", "--table=nb201:cifar10", "--trials=12", "--no-tracking", "--out=a"]
@@ -57,6 +58,7 @@ def test_broken_plugins_are_named_and_hide_no_other(run_with_plugins):
         "future failed to load: it is written for version 2",
         "half failed to load: Unknown kind 'surogate'",
         "'late' of the package late failed to load: No module named 'nothing_there'",
+        "package confused is not a subclass of hesm.Evaluator",
         "hesm and usurper each have the surrogate 'gp', so hesm's own is used",
         "other and usurper each have the surrogate 'twin', so none can be used",
     ):

@@ -20,7 +20,7 @@ def test_all_five_kinds_install_and_search_together(photos):
     assert (result["measured"], result["failed"]) == (4, 0)
     assert result["predicted"] > 0
     run("hesm", "report", result["folder"])
-    assert 'id="cell-1"' in Path(result["folder"], "report.html").read_text("utf-8")
+    assert 'id="cell"' in Path(result["folder"], "report.html").read_text("utf-8")
 
 
 def test_a_surrogate_is_about_twenty_lines():

@@ -72,7 +72,7 @@ def test_names_stay_text(opened):
 
 def test_no_labels_of_a_cell_overlap(opened):
     page, *_ = opened
-    for name in ("cell-1", "cell-2"):
+    for name in ("normal-cell", "reduction-cell"):
         boxes = [each.bounding_box() for each in page.locator(f"#{name} text").all()]
         assert len(boxes) == 2 + 8 + 4 + 1
         for a, b in combinations(boxes, 2):

@@ -56,7 +56,7 @@ def test_rows_are_named_by_what_differs():
 @pytest.mark.parametrize(
     ("changes", "says"),
     [
-        ({"table": "nb201:cifar100"}, "differ in their data (nb201:cifar10, nb201:cifar100)"),
+        ({"table": "nb201:cifar100"}, "data or its splits (nb201:cifar10; nb201:cifar100)"),
         ({"trials": 8}, "differ in their budget: trials=9; trials=8"),
         ({"max_params": "500k"}, "differ in their limits: none; max_params=500000"),
         ({}, "has a seed more than once"),
@@ -79,9 +79,25 @@ def test_an_unfinished_run_has_a_row_of_its_own_and_other_things_are_left_out(fi
     assert ["unfinished" in row.method for row in comparison.rows] == [False, True, False]
     assert comparison.rows[2].test_score.mean == finished.test_score
     assert comparison.notes[-2:] == [
-        "c is left out, since it has no score yet.",
-        "notes.txt is left out, since it is not a run folder.",
+        "Left out: c has no score yet.",
+        "Left out: notes.txt is not a run folder: it has no readable journal.jsonl.",
     ]
+
+
+def test_different_objectives_are_not_taken_for_seeds():
+    def loss(choice):
+        return choice["x"]
+
+    def gain(choice):
+        return -choice["x"]
+
+    for seed, objective in enumerate([loss, loss, gain]):
+        own = {"choices": {"x": range(20)}, "objective": objective, "minimize": objective is loss}
+        search(str(seed), table=None, seed=seed, **own)
+    comparison = hesm.compare(["0", "1", "2"])
+    assert labels("0", "1", "2") == ["loss minimized gp hierarchical", "gain gp hierarchical"]
+    for says in ("do not compare", "Lower is better for loss", "objects to be the same: objective"):
+        assert says in " ".join(comparison.notes)
 
 
 def test_a_plugins_name_stays_text():
@@ -96,7 +112,7 @@ def test_a_plugins_name_stays_text():
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["a", "missing"], "missing is not a run folder"),
+        (["a", "missing"], "There is no folder missing"),
         (["."], "as in runs/*"),
         (["a", "--output=a/result.json"], "End it in .csv"),
         (["a", "--output=a/trials.csv"], "belongs to a run"),

@@ -35,7 +35,9 @@ def test_figures_are_saved_for_a_paper(finished, format, mark):
     flags = ["--output=page.html", "--figures=figures", f"--format={format}"]
     files = list(map(Path, cli_json("report", finished.folder, *flags)["figures"]))
     assert {each.stem for each in files} == figures_in(Path("page.html").read_text("utf-8"))
-    assert {"cell-1", "cell-2", "curves", "confusion", "pareto"} <= {each.stem for each in files}
+    assert {"normal-cell", "reduction-cell", "curves", "confusion", "pareto"} <= {
+        each.stem for each in files
+    }
     assert all(mark in each.read_bytes()[:400] for each in files)
 
 
@@ -67,7 +69,7 @@ def test_a_run_can_be_reported_after_each_kind_of_event(finished):
         page = page_of("run")
         assert "has not finished" in page
         has_score = bool(select(StoredRun.open("run").events, "measurement"))
-        assert ("cell-1" in figures_in(page)) == has_score
+        assert ("normal-cell" in figures_in(page)) == has_score
 
 
 def test_an_unfinished_run_shows_its_leader_when_lower_is_better():
@@ -88,7 +90,7 @@ def test_an_unfinished_run_shows_its_leader_when_lower_is_better():
 def test_its_command_repeats_the_search():
     hesm.search(table="nb201:cifar100", trials=12, seed=5, out="my run", **QUIET)
     page = page_of("my run")
-    assert figures_in(page) >= {"cell-1", "progress", "predictions", "pareto", "time"}
+    assert figures_in(page) >= {"cell", "progress", "predictions", "pareto", "time"}
     assert "simulated" in page
     cli_json(*shlex.split(command_in(page))[1:], "--out=again", "--no-tracking")
     assert trial_rows("again") == trial_rows("my run")
@@ -97,22 +99,26 @@ def test_its_command_repeats_the_search():
 def test_its_command_repeats_a_training(photos):
     hesm.train(DARTS_V2, data=photos, cells=3, options=QUICK_OPTIONS, out="run", **QUIET)
     page = page_of("run")
-    assert figures_in(page) == {"cell-1", "cell-2", "time", "confusion", "curves"}
+    assert figures_in(page) == {"normal-cell", "reduction-cell", "time", "confusion", "curves"}
     cli_json(*shlex.split(command_in(page))[1:], "--out=again", "--no-tracking")
     assert trial_rows("again") == trial_rows("run")
 
 
 @pytest.mark.parametrize("sample", ["format-1-images", "format-1-table"])
 def test_a_released_versions_folder_is_reported_and_compared(sample):
-    assert {"cell-1", "progress"} <= figures_in(page_of(SAMPLES / sample))
+    assert {"pareto", "progress", "time"} <= figures_in(page_of(SAMPLES / sample))
     assert hesm.compare(SAMPLES / sample).rows[0].score.mean > 0
 
 
-def test_without_its_space_the_rest_is_still_shown(finished):
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [('"name": "darts"', '"name": "gone"', "Unknown space"), ("Genotype", "Other", "no complete")],
+)
+def test_without_its_space_the_rest_is_still_shown(finished, old, new, says):
     journal = Path(shutil.copytree(finished.folder, "run"), "journal.jsonl")
-    journal.write_text(journal.read_text().replace('"name": "darts"', '"name": "gone"'))
+    journal.write_text(journal.read_text().replace(old, new))
     page = page_of("run")
-    assert "Unknown space &#39;gone&#39;" in page
+    assert says in page
     assert "curves" in figures_in(page)
 
 
@@ -124,7 +130,7 @@ def test_the_page_goes_to_the_runs_own_mlflow_run():
     client = import_mlflow().MlflowClient(result.mlflow["tracking_uri"])
     assert "report.html" in [each.path for each in client.list_artifacts(result.mlflow["run_id"])]
     assert client.get_run(result.mlflow["run_id"]).info.run_name == (
-        "gp-hierarchical-nb201-cifar10-seed0"
+        "gp-hierarchical-seed0-nb201-cifar10"
     )
     Path("mlflow.db").unlink()
     done = cli("report", "run")
@@ -136,12 +142,13 @@ def test_the_page_goes_to_the_runs_own_mlflow_run():
     ("flag", "says"),
     [
         ("--output=journal.jsonl", "End it in .html"),
-        ("--format=gif", "Unknown format 'gif'"),
+        ("--format=gif --figures=f", "Unknown format 'gif'"),
+        ("--format=pdf", "with --figures"),
         ("--output=file/page.html", "Cannot write file/page.html"),
     ],
 )
 def test_bad_input_is_refused(finished, flag, says):
     Path("file").touch()
-    done = cli("report", finished.folder, flag)
+    done = cli("report", finished.folder, *flag.split())
     assert done.exit_code == 2
     assert says in done.stderr

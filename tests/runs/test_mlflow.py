@@ -37,7 +37,7 @@ def test_the_three_evaluators_stand_side_by_side(photos, no_model_export):
     assert len({run.info.experiment_id for run in runs}) == 1
     for name, result, run in zip(names, results, runs, strict=True):
         label = name if name == "precise" else f"gp-{name}"
-        assert (run.info.run_name, run.info.status) == (f"{label}-{photos.name}-seed0", "FINISHED")
+        assert (run.info.run_name, run.info.status) == (f"{label}-seed0-{photos.name}", "FINISHED")
         assert (run.data.params["evaluator"], run.data.params["surrogate.points"]) == (name, "800")
         assert run.data.metrics["best_score"] == result.best.score
         assert asdict(result.savings).items() <= run.data.metrics.items()

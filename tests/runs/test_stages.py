@@ -23,7 +23,8 @@ def test_nb201_networks_have_the_published_parameters():
     costs, rng = Costs(SPACE, Stack(15, 16, 10), (32, 32)), np.random.default_rng(0)
     for _ in range(10):
         cell = tuple(rng.integers(1, 5, size=6).tolist())  # we leave out what `none` cuts off
-        assert costs.of(cell).params == load("cifar10").records[cell][0].params
+        # Some seeds' records are those of another cell that the benchmark takes as equal.
+        assert costs.of(cell).params in [each.params for each in load("cifar10").records[cell]]
 
 
 @pytest.mark.parametrize("cell", [(0,) * 6, (3, 0, 4, 0, 0, 1), (1,) * 6, (3, 2, 4, 1, 2, 3)])
@@ -57,7 +58,7 @@ def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size(
 
 @pytest.mark.parametrize(("named", "is_skipped"), [(None, True), ("single-path", False)])
 def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, is_skipped):
-    options = QUICK["options"] | {"plan.candidate_epochs": 20, "plan.supernet_epochs": None}
+    options = QUICK["options"] | {"plan.candidate_epochs": 25, "plan.supernet_epochs": None}
     arguments = QUICK | {"options": options, "trials": 1, "time": "30s"}
     result = hesm.search(colour_arrays(), space="nb201", supernet=named, **arguments)
     plan = tomllib.loads(Path(result.folder, "config.toml").read_text())["plan"]
