@@ -52,7 +52,7 @@ def timed(source, workers, trials, seed):
 
 @click.command(help=__doc__)
 @click.argument("source")
-@click.option("--trials", default=26)
+@click.option("--trials", default=22)
 def main(source, trials):
     found = np.array([[timed(source, x, trials, seed) for x in (1, 2)] for seed in (11, 12, 13)])
     (one, two), (alone, beside) = found.T

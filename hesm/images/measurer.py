@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -22,6 +23,7 @@ from hesm.core.records import Level, Outcome, Trial
 from hesm.images.keeping import Keeper
 from hesm.images.limits import Limits
 from hesm.images.plan import Plan
+from hesm.images.timing import slowdown
 from hesm.images.trainer import Brief, Portable, Trainer
 from hesm.nn import Stack
 from hesm.training import Effort, Task
@@ -30,7 +32,8 @@ from hesm.training.memory import within_memory
 LEAST_VALIDATION_IMAGES = 1000
 FIRST_TRIAL_SHARE = 0.25  # of the search's time, at most
 SPARE_DESCENTS = 32
-FINALIST_OVERRUN = 1.5  # the clock cuts a finalist's equal steps short only past this
+TIMING_SHARE = 0.05  # of a finalist's time
+FINALIST_OVERRUN = 2.0  # the clock cuts a finalist's equal steps short only past this
 SCORING_COST = 0.3  # of an image, in trainings on one
 
 
@@ -161,6 +164,10 @@ class ImageMeasurer(Measurer):
             return self._steps["finalist"]
         leaders = sorted(self._measured, key=lambda each: each.merit)[-self._plan.finalists :]
         step_seconds = max(fmean(each.metrics["step_seconds"] for each in leaders), 1e-3)
-        step_seconds *= self._plan.final_cost
+        with suppress(Exception):  # what cannot train at full size will fail as a finalist
+            best, seconds = leaders[-1].architecture, TIMING_SHARE * allowance
+            step_seconds *= slowdown(
+                self._task, self._search_stack, best, self._plan.workers, seconds
+            )
         scoring = SCORING_COST * len(self._task.feed.data.validation) / self._task.recipe.batch_size
         return max(int(allowance / step_seconds - scoring), 1)

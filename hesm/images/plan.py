@@ -22,7 +22,7 @@ FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogat
 TRIALS_IN_5_MINUTES = 25  # more time goes in equal parts to more trials and to longer ones
 SEMIFINAL_SHARE = 0.25  # of the candidates, as the hierarchical evaluator has it by default
 DEFAULT_FINALISTS = 3
-SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 36.0, 900.0
+SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 30.0, 900.0
 # A network is as large as still lets the winner train this much.
 WINNER_EPOCHS, WINNER_STEPS = 5, 1000
 LEAST_STEPS = 10
@@ -82,7 +82,7 @@ class Plan:
     finalists: int
     patience: int | None
     epoch_steps: float
-    final_cost: float  # of a step at full size, in steps of the search
+    workers: int
     notes: list[str]
 
     def settled(self) -> dict[str, Any]:
@@ -129,8 +129,7 @@ def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet
         counts["candidate"] = settings.trials or trials
         shares = {stage: steps[stage] * counts[stage] for stage in SHARES}
     shares["candidate"] = shares["candidate"] or SHARES["candidate"]
-    final_cost = pace.final_step / pace.trial_step
-    return Plan(steps, shares, finalists, given.patience, pace.epoch_steps, final_cost, notes)
+    return Plan(steps, shares, finalists, given.patience, pace.epoch_steps, pace.workers, notes)
 
 
 def _steps(stage: str, count: float, pace: Pace, is_timed: bool) -> float:

@@ -11,6 +11,7 @@ from hesm.core import InputError
 from hesm.data.pixels import as_shown, fit, open_image
 from hesm.data.sources.folders import scan
 from hesm.shipping.model import Model
+from hesm.training.device import keep_freed_memory
 
 BATCH_SIZE = 128
 
@@ -45,6 +46,7 @@ def label_files(model: Model, files: list[str]) -> Iterator[Label]:
             "This model learned from arrays whose values were not those of plain images, so it "
             "cannot label files. Search again on images that are not normalised."
         )
+    keep_freed_memory()
     for start in range(0, len(files), BATCH_SIZE):
         batch = files[start : start + BATCH_SIZE]
         images, errors = np.zeros((len(batch), *model.card.shape), np.uint8), {}

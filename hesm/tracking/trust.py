@@ -27,6 +27,7 @@ class Trust:
     agreements: list[Agreement]
     runners_up: int  # that met the winner under equal conditions
     tied: int  # of those, how many it did not clearly beat
+    equal_steps: bool  # False if the clock cut some of them short
 
 
 def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
@@ -49,7 +50,9 @@ def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
     rivals = dict(fields[-1]) if fields else {}
     own = rivals.pop(best["architecture"], best)
     tied = sum(not _clearly_beats(own, rival) for rival in rivals.values())
-    return Trust(Z_95 * best["metrics"]["score_error"], agreements, len(rivals), tied)
+    steps = {x["metrics"].get("steps") for x in (own, *rivals.values()) if x["final"]}
+    margin = Z_95 * best["metrics"]["score_error"]
+    return Trust(margin, agreements, len(rivals), tied, equal_steps=len(steps) <= 1)
 
 
 def doubts(trust: Trust) -> list[str]:
@@ -67,6 +70,8 @@ def doubts(trust: Trust) -> list[str]:
         )
     elif trust.runners_up:
         said.append("The winner's lead over the runners-up exceeds the validation images' noise.")
+    if not trust.equal_steps:
+        said.append("The time ran out for some finalists, so they did not all train as long.")
     return said
 
 

@@ -33,7 +33,7 @@ class Device:
             name = "cuda" if torch.cuda.is_available() else "cpu"
         place = torch.device(name)
         if place.type == "cpu":
-            _keep_freed_memory()
+            keep_freed_memory()
         return cls(place, _fastest_precision(place) if precision == "auto" else precision)
 
     @property
@@ -75,7 +75,7 @@ def _fastest_precision(place: torch.device) -> str:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc would hand each step's activations back to the kernel, and fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -10,6 +10,8 @@ import torch
 from helpers import QUICK, cli, colour_arrays, trial_rows
 
 import hesm
+from hesm.images import measurer
+from hesm.images.timing import slowdown
 from hesm.nn import Parts, Stack
 from hesm.nn.cost import Costs
 from hesm.tracking.trust import assess_trust, doubts
@@ -69,7 +71,7 @@ def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, 
 def journal(*levels):
     return [{"event": "start", "levels": ["short", "long", "winner"]}] + [
         {"event": "measurement", "level": level, "architecture": name, "score": score}
-        | {"metrics": {"score_error": 0.01}}
+        | {"metrics": {"score_error": 0.01}, "final": level > 0}
         for level, scores in enumerate(levels)
         for name, score in scores.items()
     ]
@@ -84,3 +86,30 @@ def test_trust():
     assert "cannot be told from 1 of its 2" in doubts(trust)[-1]
     clear = assess_trust(journal(short, {"a": 0.7, "b": 0.8}, {"b": 0.9}), winner=6)
     assert "exceeds" in doubts(clear)[-1]
+
+
+def test_finalists_that_the_clock_cut_short_are_owned_up_to():
+    events = journal({"a": 0.5, "b": 0.6}, {"a": 0.7, "b": 0.8}, {"b": 0.9})
+    assert assess_trust(events, winner=4).equal_steps
+    events[3]["metrics"]["steps"] = 5
+    assert "did not all train as long" in doubts(assess_trust(events, winner=4))[-1]
+
+
+def test_the_finalists_steps_follow_from_their_timed_slowdown(monkeypatch):
+    seen = []
+
+    def slow(*arguments):
+        seen.append(slowdown(*arguments))
+        return 1e9
+
+    monkeypatch.setattr(measurer, "slowdown", slow)
+    options = QUICK["options"] | {"plan.finalist_epochs": None, "network.search_channels": 2}
+    options["network.cells"] = 3
+    result = hesm.search(
+        colour_arrays(), space="nb201", **QUICK | {"options": options, "time": "1h"}
+    )
+    assert [row["steps"] for row in trial_rows(result.folder) if row["stage"] == "finalist"] == [
+        "1"
+    ] * 2
+    assert len(seen) == 1
+    assert seen[0] >= 1
