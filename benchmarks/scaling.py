@@ -79,7 +79,8 @@ def main(seeds):
     work = [partial(hours_and_trials, workers) for workers in WORKERS]
     numbers = range(FIRST_SEED, FIRST_SEED + seeds)
     results = np.array(in_parallel(work, numbers, None, lambda event: None))
-    sys.exit(not all([tell(regret, results[:, :, at]) for at, regret in enumerate(REGRETS)]))
+    verdicts = [tell(regret, results[:, :, at]) for at, regret in enumerate(REGRETS)]
+    sys.exit(not all(verdicts))
 
 
 def tell(regret, results):
