@@ -42,8 +42,8 @@ def test_it_needs_no_other_file_and_has_no_error(opened):
 def test_every_part_is_visible(opened):
     page, *_ = opened
     for name in (
-        "cell-1",
-        "cell-2",
+        "normal-cell",
+        "reduction-cell",
         "progress",
         "predictions",
         "pareto",

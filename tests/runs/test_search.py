@@ -17,9 +17,10 @@ from hesm.shipping.model import Model
 
 
 def test_the_default_search_reaches_97_percent_on_the_digits():
-    result = hesm.search(surrogate="rf", evaluator="hierarchical", tracking=False)
+    """On a third of the README's budget; benchmarks/first_run.py has the whole."""
+    result = hesm.search(surrogate="rf", evaluator="hierarchical", trials=7, tracking=False)
     assert result.best.score >= 0.97
-    assert (result.measured, result.failed) == (20, 0)
+    assert (result.measured, result.failed) == (7, 0)
     data, model = load(find("digits")), Model.load(Path(result.folder))
     for split, score in ((data.validation, result.best.score), (data.test, result.test_score)):
         guesses = model.classifier(torch.tensor(data.images[split])).argmax(dim=1).numpy()
