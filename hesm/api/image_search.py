@@ -67,7 +67,7 @@ def search_images(run: Run, config: Config, components: Components, data: Any) -
 
         document = settings.model_dump() | {"data": catalogue.name, "workers": site.workers}
         document |= components.sections | session.settled() | {"plan": plan.settled()}
-        facts = session.facts() | {"levels": [level.name for level in measurer.levels]}
+        facts = session.facts(workers) | {"levels": [level.name for level in measurer.levels]}
         facts["objects"] = ["data"] * (data is not None) + components.unnamed
         facts["notes"] = [*facts["notes"], *plan.notes]
         with run.recording(components.label(catalogue.name, settings.seed), document, **facts):

@@ -61,12 +61,14 @@ class Session:
         """The config sections that the rules have filled in."""
         return {"network": self.size.settled(), "training": self.task.recipe.model_dump()}
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self, workers: int = 1) -> dict[str, Any]:
         """For the journal's first line."""
-        data = self.data
+        data, device = self.data, self.task.feed.device
+        gpus = min(workers, len(device.visible_gpus()) or 1) * (device.place.type == "cuda")
         return {
             "metric": data.metric,
-            "device": str(self.task.feed.device),
+            "device": str(device),
+            "gpus": gpus,
             "notes": data.notes,
             "data": {
                 "name": data.name,

@@ -24,4 +24,5 @@ def facts(result: Result) -> dict[str, str]:
         rows["Architectures"] = (
             f"{result.measured} measured, {result.predicted:,} predicted{failed}"
         )
-    return rows | {"Time": duration(result.seconds)}
+    on_gpus = f" ({result.gpu_days:.2g} GPU-days)" if result.gpu_days else ""
+    return rows | {"Time": duration(result.seconds) + on_gpus}

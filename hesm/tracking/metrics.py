@@ -84,6 +84,7 @@ def of_result(result: Result, step: int) -> list[Point]:
         "failed": result.failed,
         "surrogate_tau": result.surrogate_tau,
         "seconds": result.seconds,
+        "gpu_days": result.gpu_days,
     }
     if result.trust:
         values |= {f"{each.stage}/tau": each.tau for each in result.trust.agreements}

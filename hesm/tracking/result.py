@@ -42,6 +42,7 @@ class Result:
     trust: Trust | None
     savings: Savings | None
     seconds: float
+    gpu_days: float | None
     images_trained: int | None
     image_size: list[int] | None
     mlflow: dict[str, str] | None
@@ -94,6 +95,7 @@ def summarise(events: Sequence[Event], folder: str) -> Result:
         trust=assess_trust(events, end["winner"]),
         savings=account(events) if generations else None,
         seconds=end["elapsed"],
+        gpu_days=start.get("gpus", 0) * end["elapsed"] / 86400 or None,
         images_trained=steps * start["config"]["training"]["batch_size"] if data else None,
         image_size=data["shape"][:2] if data else None,
         mlflow=references[-1] if references else None,

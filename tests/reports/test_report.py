@@ -11,7 +11,9 @@ from helpers import DARTS_V2, QUICK, QUICK_OPTIONS, cli, cli_json, stopped, tria
 import hesm
 from hesm.core.journal import select
 from hesm.reporting.charts import confusion_matrix, phase_seconds
+from hesm.tracking.facts import facts
 from hesm.tracking.mlflow_run import import_mlflow
+from hesm.tracking.result import summarise
 from hesm.tracking.stored import StoredRun
 
 QUIET = {"tracking": False, "progress": False}
@@ -49,6 +51,12 @@ def test_the_confusion_matrix_and_the_times_add_up(finished):
     right = sum(count for (x, y), count in counts.items() if x == y)
     assert right / sum(counts.values()) == pytest.approx(finished.test_score)
     assert sum(phase_seconds(run).values()) == pytest.approx(finished.seconds)
+
+
+def test_a_run_on_gpus_gives_its_time_in_gpu_days(finished):
+    start, *events, end = StoredRun.open(finished.folder).events
+    on_gpus = summarise([start | {"gpus": 2}, *events, end | {"elapsed": 6 * 3600}], "run")
+    assert facts(on_gpus)["Time"] == "6.0 h (0.5 GPU-days)"
 
 
 def test_of_many_classes_the_most_confused_are_shown(finished):
