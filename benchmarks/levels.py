@@ -41,7 +41,9 @@ def trained(task, cell, steps, supernet=None):
     if supernet:
         network.load_state_dict(supernet.inherit(cell))
     if steps:
-        scores["training loss"] = -train(network, task.feed, task.recipe, Effort(steps), 0).loss
+        curve = []
+        late = train(network, task.feed, task.recipe, Effort(steps), 0, curve.append).loss
+        scores = {"summed loss": -sum(each.loss for each in curve), "late loss": -late}
     recalibrate(network, task.feed)
     images = np.random.default_rng(0).permutation(task.feed.data.validation)
     found = assess(network, task.feed, images[:VALIDATION_IMAGES])
@@ -101,6 +103,7 @@ def activation_spread(network, images):
 
 
 LEVELS = {
+    "scratch, 150 steps, 6 cells": from_scratch(150, cells=6),
     "scratch, 300 steps": from_scratch(300),
     "scratch, 100 steps, 32 px": from_scratch(100, stride=1),
     "scratch, 100 steps, 9 cells": from_scratch(100, cells=9),

@@ -48,7 +48,7 @@ def accuracy(build, seed, source, config, steps):
 @click.argument("source")
 @click.option("--time", "allowed", default="5m")
 @click.option("--max-params", "cap", default=150_000)
-@click.option("--steps", default=1500)
+@click.option("--steps", default=1000)
 @click.option("--out", type=Path, default="runs/luck")
 def main(source, allowed, cap, steps, out):
     flags = [f"--data={source}", f"--time={allowed}", f"--max-params={cap}"]
@@ -85,7 +85,13 @@ def main(source, allowed, cap, steps, out):
         print(f"{name:14}{spread(each)}%, {params:,.0f} parameters:", *(f"{x:.2f}" for x in each))
     lead = statistics.fmean(found["winners"]) - statistics.fmean(found["random cells"])
     lead /= statistics.stdev(found["random cells"])
-    sys.exit(not verdict(f"the winners lead by {lead:.2f} standard deviations", lead >= 1))
+    cells = [SPACE.parse(text).normal.edges for _, text in searches]
+    skips = [sum(x.operation == "skip_connect" for x in edges) for edges in cells]
+    results = [
+        verdict(f"the winners lead by {lead:.2f} standard deviations", lead >= 1),
+        verdict(f"their normal cells have {skips} skip connections in 8 edges", max(skips) < 4),
+    ]
+    sys.exit(not all(results))
 
 
 if __name__ == "__main__":

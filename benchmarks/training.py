@@ -38,7 +38,7 @@ class Load(NamedTuple):
 
 SEARCH, FINAL = Stack(8, 16, 10), Stack(20, 36, 10)
 LOADS = {
-    "cpu": {"search": Load(SEARCH, 64, 20, 4, 512, 3), "final": Load(FINAL, 32, 12, 2, 128, 3)},
+    "cpu": {"search": Load(SEARCH, 64, 20, 4, 512, 3), "final": Load(FINAL, 32, 5, 1, 128, 3)},
     "cuda": {
         "search": Load(SEARCH, 64, 300, 20, 4096, 5),
         "final": Load(FINAL, 96, 150, 10, 1920, 2),

@@ -3,54 +3,23 @@
 import itertools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from hesm.api.components import OBJECT_KINDS, Components, is_name
+from hesm.api.entrants import Entrant, assemble, labels
 from hesm.api.folder import NewFolder, PathLike
 from hesm.api.table_search import table_measurer
 from hesm.bench.parallel import in_parallel
-from hesm.bench.ranking import Ranking, taus
-from hesm.bench.regret import Curve, Trace, trace
+from hesm.bench.ranking import Ranking
+from hesm.bench.regret import Curve
 from hesm.bench.report import Report
 from hesm.bench.tracking import track
-from hesm.config import Config, combine
-from hesm.config.layers import preset_layer
-from hesm.config.presets import SEARCH_PRESETS
 from hesm.core import InputError
-from hesm.core.loop import Method
-from hesm.core.records import Budget
-from hesm.core.registry import installed
 from hesm.tables.sheets import open_table
 from hesm.tables.table import Table
 from hesm.tracking.terminal import Terminal
 
 REPORT_FILE, FIGURE_FILE = "bench.json", "bench.png"
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """One way of searching on one table."""
-
-    config: Config
-    objects: Mapping[str, Any]
-    preset: str | None
-
-    def method(self, table: Table) -> tuple[Method, dict[str, Any]]:
-        """New components, and their sections of a config file."""
-        components = Components(self.config, self.objects)
-        return components.method(table.space, **table.space_options), components.sections
-
-    def search(self, seeds: Sequence[int]) -> list[Trace]:
-        table, settings = open_table(self.config), self.config.settings
-        measurer = table_measurer(table, settings)
-        budget = Budget(settings.trials, settings.generations)
-        return [trace(self.method(table)[0], measurer, budget, seed) for seed in seeds]
-
-    def rank(self, seeds: Sequence[int]) -> list[list[float]]:
-        table = open_table(self.config)
-        measurer = table_measurer(table, self.config.settings)
-        return [taus(table, self.method(table)[0], measurer, seed) for seed in seeds]
 
 
 def benchmark(
@@ -83,7 +52,7 @@ def benchmark(
         raise InputError("A benchmark needs at least 2 seeds, for its intervals, and 1 worker.")
     common = {"score": score, "columns": columns, "minimize": minimize, "space": space}
     lists = map(_listed, (tables or "nb201:cifar10", presets, surrogates, evaluators, optimizers))
-    entrants = _entrants(itertools.product(*lists), common | {"trials": trials}, options or {})
+    entrants = assemble(itertools.product(*lists), common | {"trials": trials}, options or {})
 
     opened: dict[str, Table] = {}
     searchers: dict[tuple[str, str], Entrant] = {}
@@ -94,7 +63,7 @@ def benchmark(
         table_measurer(table, entrant.config.settings)  # refuses what does not apply
         _, sections = entrant.method(table)
         opened[table.name] = table
-        method, surrogate = _labels(entrant.preset, sections)
+        method, surrogate = labels(entrant.preset, sections)
         while searchers.setdefault((table.name, method), entrant) is not entrant:
             method, surrogate = f"{method}'", surrogate and f"{surrogate}'"
         documents[table.name, method] = {"table": table.name, "seeds": seeds, **sections}
@@ -118,39 +87,3 @@ def benchmark(
 
 def _listed(given: Any) -> list[Any]:
     return (list(given) or [None]) if isinstance(given, list | tuple) else [given]
-
-
-def _entrants(
-    combinations: Any, common: dict[str, Any], options: Mapping[str, Any]
-) -> list[Entrant]:
-    entrants, used = [], set()
-    for table, preset, *components in combinations:
-        given = dict(zip(OBJECT_KINDS, components, strict=True))
-        names = {kind: each for kind, each in given.items() if is_name(each)}
-        objects = {kind: each for kind, each in given.items() if kind not in names}
-        layers = preset_layer(preset, SEARCH_PRESETS), {"table": table}, common, names
-        config = combine(*layers)
-        own = {key: value for key, value in options.items() if _applies(key, config)}
-        used |= set(own)
-        entrants.append(Entrant(combine(*layers, own), objects, preset))
-    if unused := {key: options[key] for key in options if key not in used}:
-        # Building the first entrant with them gives the error that names the valid options.
-        entrants.insert(0, Entrant(combine(*layers, unused), {}, None))
-    return entrants
-
-
-def _applies(key: str, config: Config) -> bool:
-    kind, _, option = key.partition(".")
-    if kind not in OBJECT_KINDS:
-        return True
-    return option in installed().load(kind, config.choice(kind)[0]).Options.model_fields
-
-
-def _labels(preset: str | None, sections: Mapping[str, Any]) -> tuple[str, str | None]:
-    """Of the method, and of its surrogate if it asks one."""
-    surrogate, evaluator, optimizer = (sections[kind]["name"] for kind in OBJECT_KINDS)
-    if evaluator == "precise":
-        surrogate = None
-    suffix = " (paper)" if preset == "paper" else ""
-    method = " ".join(filter(None, (surrogate, evaluator, optimizer)))
-    return method + suffix, surrogate and surrogate + suffix

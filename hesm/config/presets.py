@@ -48,6 +48,7 @@ SEARCH_PRESETS: dict[str, dict[str, Any]] = {
             "candidate_epochs": 30,
             "semifinalist_epochs": 0,
             "patience": 3,
+            "rank_by": "score",
             "finalists": 3,
             "finalist_epochs": 30,
             "winner_epochs": 0,

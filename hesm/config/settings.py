@@ -93,6 +93,9 @@ class PlanOptions(Options):
     patience: int | None = Field(
         None, ge=1, description="Stop a candidate after this many epochs without a better score."
     )
+    rank_by: Literal["loss", "score"] = Field(
+        "loss", description="What orders short trainings: training loss, or validation score."
+    )
     finalists: int | None = Field(None, ge=1, description="How many leaders meet in the final.")
     finalist_epochs: float | None = Field(None, ge=0, description="Training of each finalist.")
     winner_epochs: float | None = Field(None, ge=0, description="Further training of the winner.")

@@ -137,8 +137,8 @@ class Measurement:
 
     @property
     def merit(self) -> tuple[int, float, float]:
-        """Orders measurements: by level, then by score, and a tie by the lower loss."""
-        return self.level, self.score, -self.metrics.get("loss", 0.0)
+        """Orders measurements: by level, then by `guide`, and a tie by the lower loss."""
+        return self.level, guide(self.score, self.metrics), -self.metrics.get("loss", 0.0)
 
     @property
     def seconds(self) -> float:
@@ -146,3 +146,8 @@ class Measurement:
 
 
 Score: TypeAlias = Prediction | Measurement
+
+
+def guide(score: float, metrics: Mapping[str, float]) -> float:
+    """What ranks a trial within its level: the score, unless the measurer has a steadier figure."""
+    return -metrics["ranking_loss"] if "ranking_loss" in metrics else score

@@ -29,7 +29,9 @@ from hesm.nn import Stack
 from hesm.training import Effort, Task
 from hesm.training.memory import within_memory
 
-LEAST_VALIDATION_IMAGES = 1000
+# Until the final: of the images trained on, and half of that where the score ranks nothing.
+VALIDATED_SHARE, LEAST_VALIDATION_IMAGES = 0.5, 1000
+FRESH_EPOCHS = 2  # within them, a low training loss is not yet from learning images by heart
 FIRST_TRIAL_SHARE = 0.25  # of the search's time, at most
 SPARE_DESCENTS = 32
 TIMING_SHARE = 0.05  # of a finalist's time
@@ -95,8 +97,9 @@ class ImageMeasurer(Measurer):
     def brief(self, trial: Trial) -> Brief:
         level, is_last = self.levels[trial.level], trial.level == len(self.levels) - 1
         effort = self._effort(level.name, trial.allowance)
-        # No more validation than training, until the final.
-        sample = max(effort.steps * self._task.recipe.batch_size / 2, LEAST_VALIDATION_IMAGES)
+        by_loss = not is_last and self._ranks_by_loss(level, effort)
+        trained_on = effort.steps * self._task.recipe.batch_size
+        sample = max(trained_on * VALIDATED_SHARE / (2 if by_loss else 1), LEAST_VALIDATION_IMAGES)
         weights = self._starting_weights(trial)
         return Brief(
             self._task.stack if level.finalists else self._search_stack,
@@ -106,7 +109,8 @@ class ImageMeasurer(Measurer):
             costs=self._limits.metrics(trial.architecture),
             weights=weights and Portable(weights),
             sample=math.inf if level.finalists or is_last else sample,
-            patience=self._plan.patience if level.name == "candidate" else None,
+            patience=self._plan.given.patience if level.name == "candidate" else None,
+            by_training_loss=by_loss,
             checkpoint=self._keeper.place(self._task, trial) if level.finalists else None,
             is_last=is_last,
             fills_time=level.name == "winner",
@@ -134,6 +138,12 @@ class ImageMeasurer(Measurer):
     def has_full_size(self, measurement: Measurement) -> bool:
         is_final = bool(self.levels[measurement.level].finalists)
         return is_final or self._search_stack == self._task.stack
+
+    def _ranks_by_loss(self, level: Level, effort: Effort) -> bool:
+        """The same for all at a level, even if the clock has lowered their steps since."""
+        steps = effort.steps if level.finalists else self._plan.steps[level.name]
+        given, is_fresh = self._plan.given, steps <= FRESH_EPOCHS * self._plan.epoch_steps
+        return is_fresh and given.rank_by == "loss" and not given.patience
 
     def _starting_weights(self, trial: Trial) -> Weights | None:
         """Finalists start fresh: a supernet that takes weights back favours late trials."""

@@ -17,12 +17,15 @@ SHARES = {
     "finalist": 0.2,
     "winner": 0.42,
 }
+# With few trials, a semifinal would be the final over again, so its time goes to the others.
+SHARES_WITHOUT_SEMIFINAL = SHARES | {"candidate": 0.33, "semifinalist": 0.0, "finalist": 0.25}
+SEMIFINAL_TRIALS = 40
 DEFAULT_TRIALS = 20
 FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogate's picks
-TRIALS_IN_5_MINUTES = 25  # more time goes in equal parts to more trials and to longer ones
+TRIALS_PER_STEP = 0.32  # of one trial: more time goes in equal parts to more and to longer ones
 SEMIFINAL_SHARE = 0.25  # of the candidates, as the hierarchical evaluator has it by default
 DEFAULT_FINALISTS = 3
-SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 30.0, 900.0
+SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 24.0, 900.0
 # A network is as large as still lets the winner train this much.
 WINNER_EPOCHS, WINNER_STEPS = 5, 1000
 LEAST_STEPS = 10
@@ -80,7 +83,7 @@ class Plan:
     steps: dict[str, float]
     shares: dict[str, float]
     finalists: int
-    patience: int | None
+    given: PlanOptions
     epoch_steps: float
     workers: int
     notes: list[str]
@@ -92,7 +95,7 @@ class Plan:
             for stage, steps in self.steps.items()
             if steps < math.inf
         }
-        return epochs | {"finalists": self.finalists, "patience": self.patience}
+        return self.given.model_dump() | epochs | {"finalists": self.finalists}
 
 
 def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet: bool) -> Plan:
@@ -100,18 +103,18 @@ def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet
     # As many as keep all the workers busy, if that is not many more.
     rounded = math.ceil(DEFAULT_FINALISTS / pace.workers) * pace.workers
     finalists = given.finalists or min(rounded, 2 * DEFAULT_FINALISTS)
-    if settings.time:
-        affordable = TRIALS_IN_5_MINUTES * math.sqrt(pace.seconds * pace.workers / 300)
-        trials = settings.trials or max(affordable, FEWEST_TRIALS)
-    else:
-        trials = min(settings.trials or DEFAULT_TRIALS, DEFAULT_TRIALS)
-    counts = dict(zip(SHARES, (1, trials, trials * SEMIFINAL_SHARE, finalists, 1), strict=True))
-    steps = {x: _steps(x, counts[x], pace, is_timed=bool(settings.time)) for x in SHARES}
+    trials = settings.trials or (_affordable_trials(pace) if settings.time else DEFAULT_TRIALS)
+    is_long = given.semifinalist_epochs is None and trials >= SEMIFINAL_TRIALS
+    split = SHARES if given.semifinalist_epochs or is_long else SHARES_WITHOUT_SEMIFINAL
+    # Without a deadline, more trials lengthen the run and do not shorten each other.
+    planned = trials if settings.time else min(trials, DEFAULT_TRIALS)
+    counts = dict(zip(split, (1, planned, planned * SEMIFINAL_SHARE, finalists, 1), strict=True))
+    steps = {x: _steps(x, split[x], counts[x], pace, is_timed=bool(settings.time)) for x in split}
     for stage in SHARES:
         if (epochs := getattr(given, f"{stage}_epochs")) is not None:
             steps[stage] = max(round(epochs * pace.epoch_steps), int(epochs > 0))
     if given.semifinalist_epochs is None:
-        factor = SHARES["semifinalist"] / SHARES["candidate"] / SEMIFINAL_SHARE
+        factor = split["semifinalist"] / split["candidate"] / SEMIFINAL_SHARE
         steps["semifinalist"] = round(factor * steps["candidate"])
     if not steps["finalist"]:  # the last stage must be one that the winner is sure to reach
         steps["semifinalist"] = 0
@@ -124,23 +127,30 @@ def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet
             "ranked as well as inheriting ones."
         )
     if settings.time:
-        shares = {stage: share * bool(steps[stage]) for stage, share in SHARES.items()}
+        shares = {stage: share * bool(steps[stage]) for stage, share in split.items()}
     else:  # they only serve to estimate the time left
-        counts["candidate"] = settings.trials or trials
+        counts |= {"candidate": trials, "semifinalist": trials * SEMIFINAL_SHARE}
         shares = {stage: steps[stage] * counts[stage] for stage in SHARES}
     shares["candidate"] = shares["candidate"] or SHARES["candidate"]
-    return Plan(steps, shares, finalists, given.patience, pace.epoch_steps, pace.workers, notes)
+    return Plan(steps, shares, finalists, given, pace.epoch_steps, pace.workers, notes)
 
 
-def _steps(stage: str, count: float, pace: Pace, is_timed: bool) -> float:
+def _affordable_trials(pace: Pace) -> float:
+    seconds = pace.seconds * SHARES["candidate"] * _throughput(pace.workers)
+    return max(math.sqrt(TRIALS_PER_STEP * seconds / pace.trial_step), FEWEST_TRIALS)
+
+
+def _steps(stage: str, share: float, count: float, pace: Pace, is_timed: bool) -> float:
     is_final = stage in ("finalist", "winner")
     if is_final and is_timed:
         return math.inf
     # Under a budget of trials, workers shorten the run; under one of time, they lengthen trials.
-    throughput = max(WORKER_SPEED * pace.workers, 1) if is_timed and count > 1 else 1
+    seconds = pace.seconds * share * _throughput(pace.workers if is_timed and count > 1 else 1)
     step_seconds = pace.final_step if is_final else pace.trial_step
-    steps = max(
-        round(pace.seconds * SHARES[stage] * throughput / count / step_seconds), LEAST_STEPS
-    )
+    steps = max(round(seconds / count / step_seconds), LEAST_STEPS)
     most = max(round(MOST_CANDIDATE_EPOCHS * pace.epoch_steps), AMPLE_CANDIDATE_STEPS)
     return min(steps, most) if stage == "candidate" else steps
+
+
+def _throughput(workers: int) -> float:
+    return max(WORKER_SPEED * workers, 1)

@@ -31,6 +31,7 @@ class Brief:
     weights: Weights | None = None
     sample: float = math.inf  # of the validation images
     patience: int | None = None  # epochs without a better score, after which it stops
+    by_training_loss: bool = False  # that, and not the score, is to rank it
     checkpoint: Place | None = None  # for a long training
     is_last: bool = False  # it is scored as the saved model will be, and never ends worse
     fills_time: bool = False  # it trains until only the scoring still fits the trial's allowance
@@ -79,7 +80,10 @@ class Trainer:
             closing = fitting.scoring_seconds(len(images) + len(data.test))
             effort = replace(effort, seconds=end - time.monotonic() - closing)
         fitting.train(effort, brief.patience)
-        return replace(fitting.outcome(brief.costs), weights=Portable(fitting.best_weights))
+        outcome = fitting.outcome(brief.costs)
+        guide = {"ranking_loss": outcome.metrics["train_loss"]} if brief.by_training_loss else {}
+        metrics = {**outcome.metrics, **guide}
+        return replace(outcome, metrics=metrics, weights=Portable(fitting.best_weights))
 
 
 def _set_up(

@@ -129,6 +129,8 @@ class Terminal:
         if is_best or event["final"]:
             params = event["metrics"].get("params")
             size = f", {params:,} parameters" if params else ""
+            if event["final"] and "ranking_loss" in event["metrics"]:
+                size += f", training loss {event['metrics']['ranking_loss']:.3f}"
             stage = self._start["levels"][event["level"]]
             stage = f" ({stage})" if event["level"] and not event["final"] else ""
             self._say(f"  trial {event['trial']}{stage}: {self._score(event['score'])}{size}")

@@ -22,6 +22,7 @@ COLUMNS = (
     "seconds",
     "error",
     "stage",
+    "ranking_loss",
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from hesm.core.journal import Event, select
+from hesm.core.records import guide
 
 LEAST_PAIRS = 3
 Z_95 = 1.96
@@ -44,7 +45,7 @@ def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
     contested = [(name, field) for name, field in stages if len(field) > 1]
     agreements = []
     for (name, cheap), (next_name, dear) in pairwise(contested):
-        pairs = [(cheap[key]["score"], dear[key]["score"]) for key in dear if key in cheap]
+        pairs = [(_guide(cheap[key]), _guide(dear[key])) for key in dear if key in cheap]
         agreements.append(Agreement(name, next_name, len(pairs), kendall_tau(pairs)))
     fields = [field for _, field in contested if best["architecture"] in field]
     rivals = dict(fields[-1]) if fields else {}
@@ -58,21 +59,25 @@ def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
 def doubts(trust: Trust) -> list[str]:
     """The same in sentences."""
     said = [
-        f"The {x.stage} scores of {x.architectures} architectures agree with their {x.next_stage} "
-        f"scores at Kendall τ = {x.tau:.2f}."
+        f"The order of {x.architectures} architectures as {x.stage}s agrees with their order as "
+        f"{x.next_stage}s at Kendall τ = {x.tau:.2f}."
         for x in trust.agreements
         if x.tau is not None
     ]
     if trust.tied:
         said.append(
             f"The winner cannot be told from {trust.tied} of its {trust.runners_up} runners-up: "
-            "its lead is within the noise of the validation images."
+            "it has no lead beyond the noise of the validation images."
         )
     elif trust.runners_up:
         said.append("The winner's lead over the runners-up exceeds the validation images' noise.")
     if not trust.equal_steps:
         said.append("The time ran out for some finalists, so they did not all train as long.")
     return said
+
+
+def _guide(event: Event) -> float:
+    return guide(event["score"], event["metrics"])
 
 
 def _clearly_beats(first: Event, second: Event) -> bool:

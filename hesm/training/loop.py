@@ -44,7 +44,7 @@ class Progress:
 class Training:
     steps: int
     seconds: float
-    loss: float  # the mean over all steps
+    loss: float  # the mean over the second half; the first only tells how quick the start was
 
 
 @dataclass
@@ -56,6 +56,8 @@ class Position:
     seconds: float = 0.0
     progress: float = 0.0
     totals: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of loss and accuracy
+    early_steps: int = 0  # in the first half, and their summed loss
+    early_loss: float = 0.0
     # As of the curve's last point.
     points: int = 0
     reported_step: int = 0
@@ -101,6 +103,8 @@ def train(
     record = capture.RECORDERS.get(device.place.type) if is_fixed and recipe.capture else None
     update = capture.CapturedStep(eager, record) if record else eager
     while at.progress < 1:
+        if at.progress >= 0.5 and not at.early_steps:
+            at.early_steps, (at.early_loss, _) = at.step, _finite(eager.totals)
         update.schedule(at.progress, derive_seed(seed, "drop", at.step))
         update(next_network(), *next(batches))
         at.step, at.seconds = at.step + 1, time.perf_counter() - started
@@ -112,8 +116,8 @@ def train(
         if checkpoint and (checkpoint.is_due or at.progress == 1):
             at.totals = _finite(eager.totals)
             checkpoint.save(asdict(at), eager.rule)
-    mean_loss, _ = _finite(eager.totals / max(at.step, 1))
-    return Training(at.step, device.clock() - started, mean_loss)
+    late_loss = (_finite(eager.totals)[0] - at.early_loss) / max(at.step - at.early_steps, 1)
+    return Training(at.step, device.clock() - started, late_loss)
 
 
 def _finite(figures: Tensor) -> list[float]:

@@ -21,14 +21,14 @@ def promotions(history: History, share: float) -> Iterator[Request]:
 def lessons(history: History) -> list[Score]:
     """One score for each architecture, in the first level's units.
 
-    Those that went on trade their scores, so that these fall in the higher level's order. One that
+    Those at a level trade their scores, so that these fall in that level's order of merit. One that
     is still in flight counts as it was predicted, which steers the next proposals away from it.
     """
     scores = {each.architecture: each.score for each in history.results()}
-    for level in range(1, history.levels):
+    for level in range(history.levels):
         ranked = sorted(history.scored(level), key=lambda each: each.merit)
-        promoted = [each.architecture for each in ranked if each.architecture in scores]
-        scores |= zip(promoted, sorted(scores[each] for each in promoted), strict=True)
+        traders = [each.architecture for each in ranked if each.architecture in scores]
+        scores |= zip(traders, sorted(scores[each] for each in traders), strict=True)
     usual = median(each.score for each in history.scored())
     for trial in history.pending:
         scores.setdefault(trial.architecture, usual if trial.predicted is None else trial.predicted)

@@ -35,6 +35,14 @@ def test_the_surrogate_learns_the_higher_levels_order_in_the_first_levels_units(
     assert [each.score for each in lessons(history)] == [0.1, 0.6, 0.5, 0.4]
 
 
+def test_a_ranking_loss_outweighs_the_score():
+    history = history_of({pick: pick / 10 for pick in range(8)}, {})
+    for each in history.measurements:
+        each.metrics["ranking_loss"] = each.score
+    assert promoted(history) == [((0,), 1)]
+    assert [each.score for each in lessons(history)] == [pick / 10 for pick in range(7, -1, -1)]
+
+
 def test_trials_in_flight_count_as_predicted():
     history = history_of({0: 0.1, 1: 0.3})
     history.pending += [Trial(2, 1, (8,), 0, 0.9), Trial(3, 1, (9,), 0, None)]

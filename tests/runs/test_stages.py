@@ -58,6 +58,24 @@ def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size(
     assert "95% interval" in cli("resume", result.folder).output
 
 
+@pytest.mark.parametrize(
+    ("changes", "by_loss"),
+    [
+        ({}, {"candidate", "finalist"}),
+        ({"plan.finalist_epochs": 3}, {"candidate"}),  # they could learn the images by heart
+        ({"plan.winner_epochs": 0}, {"candidate"}),  # the last stage's score is the result
+        ({"plan.rank_by": "score"}, set()),
+    ],
+)
+def test_short_trainings_are_ranked_by_their_training_loss(changes, by_loss):
+    arguments = QUICK | {"options": QUICK["options"] | changes}
+    rows = trial_rows(hesm.search(colour_arrays(), space="nb201", **arguments).folder)
+    assert {row["stage"] for row in rows if row["ranking_loss"]} == by_loss
+    if by_loss:
+        ranked = sorted(rows[:4], key=lambda row: float(row["ranking_loss"]))
+        assert [x["architecture"] for x in rows[4:6]] == [x["architecture"] for x in ranked[:2]]
+
+
 @pytest.mark.parametrize(("named", "is_skipped"), [(None, True), ("single-path", False)])
 def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, is_skipped):
     options = QUICK["options"] | {"plan.candidate_epochs": 25, "plan.supernet_epochs": None}
@@ -86,6 +104,13 @@ def test_trust():
     assert "cannot be told from 1 of its 2" in doubts(trust)[-1]
     clear = assess_trust(journal(short, {"a": 0.7, "b": 0.8}, {"b": 0.9}), winner=6)
     assert "exceeds" in doubts(clear)[-1]
+
+
+def test_agreement_is_between_what_ranked_each_stage():
+    events = journal({"a": 0.1, "b": 0.2, "c": 0.3}, {"a": 0.4, "b": 0.5, "c": 0.6}, {"c": 0.9})
+    for each in events[1:4]:
+        each["metrics"]["ranking_loss"] = each["score"]
+    assert assess_trust(events, winner=6).agreements[0].tau == -1
 
 
 def test_finalists_that_the_clock_cut_short_are_owned_up_to():
