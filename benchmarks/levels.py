@@ -103,7 +103,6 @@ def activation_spread(network, images):
 
 
 LEVELS = {
-    "scratch, 150 steps, 6 cells": from_scratch(150, cells=6),
     "scratch, 300 steps": from_scratch(300),
     "scratch, 100 steps, 32 px": from_scratch(100, stride=1),
     "scratch, 100 steps, 9 cells": from_scratch(100, cells=9),

@@ -30,7 +30,7 @@ from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
 
 TARGET = 90.5
-FIRST_SEED = 110  # the stages were chosen on lower seeds
+FIRST_SEED = 120  # the stages were chosen on lower seeds
 SPACE = Nb201Space()
 
 

@@ -33,6 +33,7 @@ class Stack:
 class TrainableSpace(SearchSpace[A]):
     supernet = "single-path"
     step_cost = 1.0  # of its networks beside DARTS's of equal cells and channels; it sizes a run
+    starts_near_identity = True  # whether `training.near_identity` applies outside a supernet too
 
     @abstractmethod
     def network(self, architecture: A, stack: Stack, parts: Parts) -> Network:

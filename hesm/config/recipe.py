@@ -23,7 +23,9 @@ class Recipe(Options):
         "linear", description="A short warm-up and linear decay, or cosine decay."
     )
     weight_decay: float = Field(0.05, ge=0, description="Weight decay; unless set, 3e-4 with SGD.")
-    near_identity: bool = Field(True, description="Start each operation near the identity.")
+    near_identity: bool = Field(
+        True, description="Start operations near the identity, if the space does."
+    )
     label_smoothing: float = Field(0.1, ge=0, lt=1, description="Label smoothing.")
     shift: float = Field(0.0625, ge=0, le=0.5, description="Largest random shift, of the side.")
     flip: bool = Field(

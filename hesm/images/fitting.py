@@ -33,7 +33,7 @@ class Fitting:
         self._seed = seed
         self._images = images
         self._exact = exact
-        self._network = task.network(architecture, task.parts(seed))
+        self._network = task.fresh_network(architecture, seed)
         if weights:
             self._network.load_state_dict(weights)
         self.best_weights: Weights = {}

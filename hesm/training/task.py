@@ -29,6 +29,11 @@ class Task:
     def parts(self, seed: int) -> Parts:
         return Parts(seed, self.feed.device.place, self.recipe.near_identity)
 
+    def fresh_network(self, architecture: Architecture, seed: int) -> Network:
+        """One that shares no weights."""
+        near_identity = self.recipe.near_identity and self.space.starts_near_identity
+        return self.network(architecture, Parts(seed, self.feed.device.place, near_identity))
+
     def network(self, architecture: Architecture, parts: Parts) -> Network:
         return self.space.network(architecture, self.stack, parts)
 

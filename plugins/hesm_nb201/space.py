@@ -26,6 +26,7 @@ class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
 
     sizes = (len(OPERATIONS),) * len(POSITIONS)
     step_cost = 0.5
+    starts_near_identity = False  # or a short training could not tell a convolution from a shortcut
 
     def features(self, architecture: Picks) -> Array:
         return _features(architecture)

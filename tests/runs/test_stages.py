@@ -10,11 +10,16 @@ import torch
 from helpers import QUICK, cli, colour_arrays, trial_rows
 
 import hesm
+from hesm.config import PlanOptions, Recipe, Settings
+from hesm.data import find
+from hesm.data import load as load_images
 from hesm.images import measurer
+from hesm.images.plan import Pace, make_plan
 from hesm.images.timing import slowdown
 from hesm.nn import Parts, Stack
 from hesm.nn.cost import Costs
 from hesm.tracking.trust import assess_trust, doubts
+from hesm.training import Device, Effort, Feed, Task, train
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load
 
@@ -38,6 +43,35 @@ def test_any_nb201_cell_trains_at_any_size(cell, size):
     (logits + auxiliary).sum().backward()
     assert logits.shape == auxiliary.shape == (2, 5)
     assert network.head.weight.grad.isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("time", "trials", "has_semifinal"),
+    [(None, 39, False), (None, 40, True), (60, None, False), (3600, None, True)],
+)
+def test_only_a_long_search_has_a_semifinal(time, trials, has_semifinal):
+    pace = Pace(time or 900, trial_step=0.04, final_step=0.04, epoch_steps=700, workers=2)
+    steps = make_plan(PlanOptions(), Settings(time=time, trials=trials), pace, False).steps
+    assert (steps["semifinalist"] > 2 * steps["candidate"]) == has_semifinal
+    assert bool(steps["semifinalist"]) == has_semifinal
+
+
+def test_nb201_starts_near_the_identity_in_a_supernet_alone():
+    feed = Feed(load_images(find(colour_arrays())), Device.choose("cpu"))
+    task, cell = Task(SPACE, Stack(3, 16, 3), feed, Recipe()), (3,) * 6
+
+    def centre(network):
+        return network.stages[0][0].operations[0][0].weight[..., 1, 1].diagonal().mean().item()
+
+    assert centre(task.fresh_network(cell, 0)) == pytest.approx(0, abs=0.1)
+    assert centre(task.network(cell, task.parts(0))) == pytest.approx(1, abs=0.1)
+
+
+def test_the_ranking_loss_is_the_mean_over_the_second_half():
+    feed = Feed(load_images(find(colour_arrays())), Device.choose("cpu"))
+    network, curve = SPACE.network((3,) * 6, Stack(3, 4, 3), Parts()), []
+    done = train(network, feed, Recipe(batch_size=8), Effort(10), 0, curve.append)
+    assert done.loss == pytest.approx(np.mean([each.loss for each in curve[5:]]))
 
 
 def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size():
