@@ -125,5 +125,4 @@ def test_the_first_releases_table_run_goes_on():
     shutil.copytree(SAMPLES / "format-1-table", "a")
     before = trial_rows("a")
     assert hesm.resume("a").measured == 12
-    after = trial_rows("a")[: len(before)]
-    assert [{column: row[column] for column in before[0]} for row in after] == before
+    assert trial_rows("a", without=("seconds", "stage", "ranking_loss"))[: len(before)] == before
