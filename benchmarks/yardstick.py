@@ -1,8 +1,9 @@
 """Searches the NAS-Bench-201 space on real images, and looks up the picks' published accuracy.
 
 No search sees the table. Random search and Optuna's TPE get hesm's trainer, workers, network size
-and wall time, all of it for short trainings. The control is hesm on shuffled labels. Finished runs
-are kept in --out, so the benchmark can be stopped and started again.
+and wall time, all of it for short trainings, and pick by validation accuracy. "random-loss" picks
+among the same random trainings by late training loss, as hesm does. The control is hesm on shuffled
+labels. Finished runs are kept in --out, so the benchmark can be stopped and started again.
 """
 
 import json
@@ -10,12 +11,13 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import deque
+from concurrent.futures import FIRST_COMPLETED, wait
 from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
+import optuna
 from common import pick, spread, verdict
 
 from hesm.core.journal import select
@@ -23,7 +25,6 @@ from hesm.core.records import Trial
 from hesm.data import find, load
 from hesm.images.trainer import Brief, Trainer
 from hesm.nn import Stack
-from hesm.tracking.stored import StoredRun
 from hesm.training import Device, Effort, Feed, Recipe, Task
 from hesm.workers.local import Processes
 from hesm_nb201.space import Nb201Space
@@ -34,10 +35,13 @@ FIRST_SEED = 120  # the stages were chosen on lower seeds
 SPACE = Nb201Space()
 
 
+def search(source, allowed, seed, folder):
+    flags = [f"--data={source}", "--space=nb201", f"--time={allowed}", f"--seed={seed}"]
+    return pick(flags, folder)
+
+
 def with_hesm(source, allowed, seed, out):
-    return pick([f"--data={source}", "--space=nb201", f"--time={allowed}", f"--seed={seed}"], out)[
-        1
-    ]
+    return search(source, allowed, seed, out / f"hesm-{seed}")[1]
 
 
 def with_shuffled_labels(source, allowed, seed, out):
@@ -47,43 +51,51 @@ def with_shuffled_labels(source, allowed, seed, out):
         arrays |= {f"x_{name}": data.images[at], f"y_{name}": labels[at]}
     with tempfile.TemporaryDirectory() as home:
         np.savez(file := Path(home, "shuffled.npz"), **arrays)
-        return with_hesm(file, allowed, seed, out)
+        return search(file, allowed, seed, out / f"shuffled-{seed}")[1]
 
 
-def with_optuna(sampler, source, allowed, seed, out):
-    import optuna
+def with_optuna(sampler, source, allowed, seed, out, merit=lambda each: each["score"]):
+    kept = out / f"{sampler}-{seed}.json"
+    if not kept.exists():
+        ours, _ = search(source, allowed, seed, out / f"hesm-{seed}")
+        kept.write_text(json.dumps(short_trainings(sampler, ours, source, seed)))
+    return max(json.loads(kept.read_text()), key=merit)["cell"]
 
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    ours = StoredRun.open(out.with_name(f"hesm-{seed}"))
+
+def short_trainings(sampler, ours, source, seed):
+    """Of the cells that the sampler asks for, each trained as the candidates of `ours` were."""
     end, size = time.monotonic() + ours.config["time"], ours.config["network"]
-    steps = select(ours.events, "measurement")[0]["metrics"]["steps"]
+    steps = int(select(ours.events, "measurement")[0]["metrics"]["steps"])
     stack = Stack(size["search_cells"], size["search_channels"], 10, 3, size["search_stem_stride"])
     task = Task(SPACE, stack, Feed(load(find(source)), Device.choose()), Recipe())
     brief = Brief(stack, Effort(steps), seed, {}, sample=steps * task.recipe.batch_size / 2)
     study = optuna.create_study(
         direction="maximize", sampler=getattr(optuna.samplers, sampler)(seed=seed)
     )
-    pool, futures, flying = (
-        Processes(Trainer(task, "auto"), ours.config["workers"], []),
-        {},
-        deque(),
-    )
+    pool = Processes(Trainer(task, "auto"), ours.config["workers"], [])
+    futures, waiting = {}, {}
     while time.monotonic() < end:
         trial = study.ask()
         cell = tuple(trial.suggest_categorical(str(edge), range(5)) for edge in range(6))
         if cell not in futures:  # a repeat is free
             futures[cell] = pool.submit(Trial(trial.number, 0, cell, 0, None), brief)
-        flying.append((trial, futures[cell]))
-        if len(flying) == pool.width:
-            trial, future = flying.popleft()
-            study.tell(trial, future.result().score)
+        waiting[trial.number] = futures[cell]
+        if len(busy := {x for x in waiting.values() if not x.done()}) == pool.width:
+            wait(busy, return_when=FIRST_COMPLETED)
+        for number in [number for number, future in waiting.items() if future.done()]:
+            study.tell(number, waiting.pop(number).result().score)
+    outcomes = {cell: future.result() for cell, future in futures.items() if future.done()}
     pool.close()
-    return SPACE.format(tuple(study.best_params[str(edge)] for edge in range(6)))
+    return [
+        {"cell": SPACE.format(cell), "score": each.score, "loss": each.metrics["train_loss"]}
+        for cell, each in outcomes.items()
+    ]
 
 
 ENTRANTS = {
     "hesm": with_hesm,
     "random": partial(with_optuna, "RandomSampler"),
+    "random-loss": partial(with_optuna, "RandomSampler", merit=lambda each: -each["loss"]),
     "optuna": partial(with_optuna, "TPESampler"),
     "shuffled": with_shuffled_labels,
 }
@@ -93,24 +105,21 @@ ENTRANTS = {
 @click.argument("source")
 @click.option("--time", "allowed", default="10m")
 @click.option("--seeds", default=5)
-@click.option("--entrant", "names", multiple=True, default=list(ENTRANTS))
+@click.option("--entrant", "rivals", multiple=True, default=list(ENTRANTS))
 @click.option("--out", type=Path, default="runs/yardstick")
-def main(source, allowed, seeds, names, out):
-    truth, found = load_table("cifar10").truth, {name: [] for name in names}
+def main(source, allowed, seeds, rivals, out):
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    truth, found = load_table("cifar10").truth, {name: [] for name in ("hesm", *rivals)}
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-        for name in names:
-            kept = out / f"{name}-{seed}.json"
-            if not kept.exists():
-                kept.write_text(
-                    json.dumps(ENTRANTS[name](source, allowed, seed, kept.with_suffix("")))
-                )
-            found[name].append(100 * truth[SPACE.parse(json.loads(kept.read_text()))])
-            print(f"{name}, seed {seed}: {found[name][-1]:.2f}", flush=True)
-    means = {name: statistics.fmean(each) for name, each in found.items()}
+        for name, each in found.items():
+            each.append(100 * truth[SPACE.parse(ENTRANTS[name](source, allowed, seed, out))])
+            print(f"{name}, seed {seed}: {each[-1]:.2f}", flush=True)
     for name, each in found.items():
-        print(f"{name:10} {spread(each)}")
-    results = [verdict(f"hesm averages {TARGET}", means["hesm"] >= TARGET)]
-    results += [verdict(f"hesm beats {x}", means["hesm"] > means[x]) for x in names if x != "hesm"]
+        print(f"{name:12} {spread(each)}")
+    means = {name: statistics.fmean(each) for name, each in found.items()}
+    ours = means.pop("hesm")
+    results = [verdict(f"hesm averages {TARGET}", ours >= TARGET)]
+    results += [verdict(f"hesm beats {name}", ours > mean) for name, mean in means.items()]
     sys.exit(not all(results))
 
 
