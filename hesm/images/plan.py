@@ -25,7 +25,7 @@ FEWEST_TRIALS = 18  # to plan for in a short time, so that some are the surrogat
 TRIALS_PER_STEP = 0.32  # of one trial: more time goes in equal parts to more and to longer ones
 SEMIFINAL_SHARE = 0.25  # of the candidates, as the hierarchical evaluator has it by default
 DEFAULT_FINALISTS = 3
-SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.02, 24.0, 900.0
+SECONDS_PER_IMAGE, LEAST_SECONDS, MOST_SECONDS = 0.014, 24.0, 900.0
 # A network is as large as still lets the winner train this much.
 WINNER_EPOCHS, WINNER_STEPS = 5, 1000
 LEAST_STEPS = 10
@@ -100,24 +100,19 @@ class Plan:
 
 def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet: bool) -> Plan:
     """`wants_supernet` is whether the user has said anything about one."""
-    # As many as keep all the workers busy, if that is not many more.
-    rounded = math.ceil(DEFAULT_FINALISTS / pace.workers) * pace.workers
-    finalists = given.finalists or min(rounded, 2 * DEFAULT_FINALISTS)
-    trials = settings.trials or (_affordable_trials(pace) if settings.time else DEFAULT_TRIALS)
-    is_long = given.semifinalist_epochs is None and trials >= SEMIFINAL_TRIALS
-    split = SHARES if given.semifinalist_epochs or is_long else SHARES_WITHOUT_SEMIFINAL
+    is_timed, finalists = bool(settings.time), given.finalists or _finalists(pace.workers)
+    trials = settings.trials or (_affordable_trials(pace) if is_timed else DEFAULT_TRIALS)
+    split = _split(given, trials)
     # Without a deadline, more trials lengthen the run and do not shorten each other.
-    planned = trials if settings.time else min(trials, DEFAULT_TRIALS)
-    counts = dict(zip(split, (1, planned, planned * SEMIFINAL_SHARE, finalists, 1), strict=True))
-    steps = {x: _steps(x, split[x], counts[x], pace, is_timed=bool(settings.time)) for x in split}
-    for stage in SHARES:
-        if (epochs := getattr(given, f"{stage}_epochs")) is not None:
-            steps[stage] = max(round(epochs * pace.epoch_steps), int(epochs > 0))
+    counts = _counts(trials if is_timed else min(trials, DEFAULT_TRIALS), finalists)
+    steps = {x: _steps(x, split[x], counts[x], pace, is_timed) for x in split}
+    steps |= _given_steps(given, pace.epoch_steps)
     if given.semifinalist_epochs is None:
         factor = split["semifinalist"] / split["candidate"] / SEMIFINAL_SHARE
         steps["semifinalist"] = round(factor * steps["candidate"])
     if not steps["finalist"]:  # the last stage must be one that the winner is sure to reach
         steps["semifinalist"] = 0
+
     notes = []
     is_open = given.supernet_epochs is None and not wants_supernet
     if is_open and steps["candidate"] >= INHERITING_PAYS_BELOW:
@@ -126,13 +121,37 @@ def make_plan(given: PlanOptions, settings: Settings, pace: Pace, wants_supernet
             f"No supernet is trained: after {steps['candidate']} steps, fresh candidates are "
             "ranked as well as inheriting ones."
         )
-    if settings.time:
+
+    if is_timed:
         shares = {stage: share * bool(steps[stage]) for stage, share in split.items()}
     else:  # they only serve to estimate the time left
-        counts |= {"candidate": trials, "semifinalist": trials * SEMIFINAL_SHARE}
-        shares = {stage: steps[stage] * counts[stage] for stage in SHARES}
+        shares = {x: steps[x] * count for x, count in _counts(trials, finalists).items()}
     shares["candidate"] = shares["candidate"] or SHARES["candidate"]
     return Plan(steps, shares, finalists, given, pace.epoch_steps, pace.workers, notes)
+
+
+def _finalists(workers: int) -> int:
+    """As many as keep all the workers busy, if that is not many more."""
+    return min(math.ceil(DEFAULT_FINALISTS / workers) * workers, 2 * DEFAULT_FINALISTS)
+
+
+def _split(given: PlanOptions, trials: float) -> dict[str, float]:
+    epochs = given.semifinalist_epochs
+    has_semifinal = trials >= SEMIFINAL_TRIALS if epochs is None else epochs > 0
+    return SHARES if has_semifinal else SHARES_WITHOUT_SEMIFINAL
+
+
+def _counts(trials: float, finalists: int) -> dict[str, float]:
+    """The trainings at each stage."""
+    return dict(zip(SHARES, (1, trials, trials * SEMIFINAL_SHARE, finalists, 1), strict=True))
+
+
+def _given_steps(given: PlanOptions, epoch_steps: float) -> dict[str, float]:
+    return {
+        stage: max(round(epochs * epoch_steps), int(epochs > 0))
+        for stage in SHARES
+        if (epochs := getattr(given, f"{stage}_epochs")) is not None
+    }
 
 
 def _affordable_trials(pace: Pace) -> float:

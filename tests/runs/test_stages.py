@@ -10,11 +10,12 @@ import torch
 from helpers import QUICK, cli, colour_arrays, trial_rows
 
 import hesm
-from hesm.config import PlanOptions, Recipe, Settings
+from hesm.config import NetworkOptions, PlanOptions, Recipe, Settings
 from hesm.data import find
 from hesm.data import load as load_images
 from hesm.images import measurer
-from hesm.images.plan import Pace, make_plan
+from hesm.images.plan import Pace, make_plan, nominal_seconds
+from hesm.images.sizing import LADDER, SPEEDS, Size
 from hesm.images.timing import slowdown
 from hesm.nn import Parts, Stack
 from hesm.nn.cost import Costs
@@ -172,3 +173,12 @@ def test_the_finalists_steps_follow_from_their_timed_slowdown(monkeypatch):
     ] * 2
     assert len(seen) == 1
     assert seen[0] >= 1
+
+
+def test_a_first_search_of_the_digits_is_planned_for_under_two_thousand_steps():
+    digits, settings = find("digits"), Settings(trials=20)
+    step = Size(LADDER[0], digits.native_shape, NetworkOptions()).step_seconds(SPEEDS["cpu"], 64)
+    pace = Pace(nominal_seconds(settings, digits.train_count), step, step, 20, workers=1)
+    steps = make_plan(PlanOptions(), settings, pace, False).steps
+    total = steps["supernet"] + 20 * steps["candidate"] + 3 * steps["finalist"] + steps["winner"]
+    assert 1500 < total < 2000
