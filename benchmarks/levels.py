@@ -31,9 +31,9 @@ def feed_of(source, side):
     return Feed(load(find(source), (side, side)), Device.choose("cpu"))
 
 
-def task_of(source, cells=3, side=32, stride=2):
+def task_of(source, cells=3, side=32, stride=2, near_identity=True):
     stack = Stack(cells, 16, 10, stem_stride=stride)
-    return Task(Nb201Space(), stack, feed_of(source, side), Recipe())
+    return Task(Nb201Space(), stack, feed_of(source, side), Recipe(near_identity=near_identity))
 
 
 def trained(task, cell, steps, supernet=None):
@@ -103,6 +103,8 @@ def activation_spread(network, images):
 
 
 LEVELS = {
+    "the default at ten minutes": from_scratch(156, cells=6, near_identity=False),
+    "the same, near the identity": from_scratch(156, cells=6),
     "scratch, 300 steps": from_scratch(300),
     "scratch, 100 steps, 32 px": from_scratch(100, stride=1),
     "scratch, 100 steps, 9 cells": from_scratch(100, cells=9),
