@@ -112,7 +112,7 @@ def test_its_command_repeats_a_training(photos):
     assert trial_rows("again") == trial_rows("run")
 
 
-@pytest.mark.parametrize("sample", ["format-1-images", "format-1-table"])
+@pytest.mark.parametrize("sample", ["0.1-images", "0.1-table"])
 def test_a_released_versions_folder_is_reported_and_compared(sample):
     assert {"pareto", "progress", "time"} <= figures_in(page_of(SAMPLES / sample))
     assert hesm.compare(SAMPLES / sample).rows[0].score.mean > 0

@@ -113,7 +113,7 @@ def test_a_folder_that_is_no_run():
 
 
 def test_the_first_releases_image_run_opens_whole():
-    shutil.copytree(SAMPLES / "format-1-images", "a")
+    shutil.copytree(SAMPLES / "0.1-images", "a")
     stored = json.loads(Path("a/result.json").read_text())
     assert cli_json("resume", "a").items() >= stored.items()
     assert hesm.inspect("a").params == stored["best"]["params"]
@@ -122,7 +122,7 @@ def test_the_first_releases_image_run_opens_whole():
 
 
 def test_the_first_releases_table_run_goes_on():
-    shutil.copytree(SAMPLES / "format-1-table", "a")
+    shutil.copytree(SAMPLES / "0.1-table", "a")
     before = trial_rows("a")
     assert hesm.resume("a").measured == 12
     assert trial_rows("a", without=("seconds", "stage", "ranking_loss"))[: len(before)] == before
