@@ -8,8 +8,15 @@ from common import DARTS_V2, spread, verdict
 from peers import Plain
 
 from hesm.data import find, load
-from hesm.nn import Stack
-from hesm.training import Device, Effort, Feed, Recipe, Task, assess, recalibrate, train
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import Task
+from hesm.training import evaluate
+from hesm.training import recalibrate
+from hesm.training import train
 from hesm_darts.space import DartsSpace
 
 SEEDS = (101, 102, 103)
@@ -18,14 +25,14 @@ GENOTYPE = DARTS_V2.replace("'sep_conv_3x3', 1", "'sep_conv_5x5', 1", 1).replace
 
 
 def accuracy(data, steps, seed, is_plain):
-    feed = Feed(data, Device.choose(precision="fp32" if is_plain else "auto"))
+    loader = BatchLoader(data, Device.choose(precision="fp32" if is_plain else "auto"))
     stack = Stack(3, 24, len(data.classes), data.shape.colours, stem_stride=2)
-    task = Task(DartsSpace(), stack, feed, Recipe())
+    task = Task(DartsSpace(), stack, loader, Recipe())
     network = task.network(task.space.parse(GENOTYPE), task.parts(seed))
     network = Plain(network) if is_plain else network
-    train(network, feed, task.recipe, Effort(steps), seed)
-    recalibrate(network, feed)
-    return 100 * assess(network, feed, data.validation, exact=True).score
+    train(network, loader, task.recipe, Effort(steps), seed)
+    recalibrate(network, loader)
+    return 100 * evaluate(network, loader, data.validation, exact=True).score
 
 
 @click.command(help=__doc__)

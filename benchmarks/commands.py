@@ -87,7 +87,7 @@ def seconds(work, *arguments, **options):
 @click.command(help=__doc__)
 @click.argument("source", type=click.Path(resolve_path=True, path_type=Path))
 def main(source):
-    import_module("hesm.api.image_training")
+    import_module("hesm.runner.training")
     print(f"{'':20} {'command':>8} {'Python':>8}")
     with tempfile.TemporaryDirectory() as home, chdir(home):
         for name, arguments, call in cases(source):

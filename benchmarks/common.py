@@ -34,8 +34,8 @@ def watch_memory(arguments):
 def pick(arguments, out):
     """A search's run and winner. It is stopped when only the winner's training is left."""
     from hesm.core.journal import read_journal
-    from hesm.tracking.result import standing
-    from hesm.tracking.stored import JOURNAL_FILE, StoredRun
+    from hesm.runs.result import result_so_far
+    from hesm.runs.stored import JOURNAL_FILE, StoredRun
 
     def has_picked():
         events = read_journal(out / JOURNAL_FILE) if (out / JOURNAL_FILE).exists() else []
@@ -49,7 +49,7 @@ def pick(arguments, out):
                 time.sleep(1)
             process.terminate()
     run = StoredRun.open(out)
-    return run, standing(run).best.text
+    return run, result_so_far(run).best.text
 
 
 DARTS_V2 = """Genotype(

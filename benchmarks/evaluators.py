@@ -9,7 +9,7 @@ import click
 from common import spread
 
 import hesm
-from hesm.reporting.comparison_views import as_text
+from hesm.views.comparison.formats import as_text
 
 SEEDS = (500, 501, 502)
 EVALUATORS = ("precise", "hierarchical", "surrogate")

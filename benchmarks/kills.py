@@ -76,7 +76,7 @@ def ending(home):
 
 
 def points(result):
-    from hesm.tracking.mlflow_run import import_mlflow
+    from hesm.views.mlflow.client import import_mlflow
 
     client = import_mlflow().MlflowClient(result["mlflow"]["tracking_uri"])
     (run,) = client.search_runs([client.get_experiment_by_name("hesm").experiment_id])

@@ -16,8 +16,15 @@ from joblib import Parallel, delayed
 from scipy.stats import bootstrap, kendalltau
 
 from hesm.data import find, load
-from hesm.nn import Stack
-from hesm.training import Device, Effort, Feed, Recipe, Task, assess, recalibrate, train
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import Task
+from hesm.training import evaluate
+from hesm.training import recalibrate
+from hesm.training import train
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
 from hesm_supernet.supernet import SinglePath
@@ -27,13 +34,13 @@ VALIDATION_IMAGES = 2000
 
 
 @cache
-def feed_of(source, side):
-    return Feed(load(find(source), (side, side)), Device.choose("cpu"))
+def loader_of(source, side):
+    return BatchLoader(load(find(source), (side, side)), Device.choose("cpu"))
 
 
 def task_of(source, cells=3, side=32, stride=2, near_identity=True):
     stack = Stack(cells, 16, 10, stem_stride=stride)
-    return Task(Nb201Space(), stack, feed_of(source, side), Recipe(near_identity=near_identity))
+    return Task(Nb201Space(), stack, loader_of(source, side), Recipe(near_identity=near_identity))
 
 
 def trained(task, cell, steps, supernet=None):
@@ -42,11 +49,11 @@ def trained(task, cell, steps, supernet=None):
         network.load_state_dict(supernet.inherit(cell))
     if steps:
         curve = []
-        late = train(network, task.feed, task.recipe, Effort(steps), 0, curve.append).loss
+        late = train(network, task.loader, task.recipe, Effort(steps), 0, curve.append).loss
         scores = {"summed loss": -sum(each.loss for each in curve), "late loss": -late}
-    recalibrate(network, task.feed)
-    images = np.random.default_rng(0).permutation(task.feed.data.validation)
-    found = assess(network, task.feed, images[:VALIDATION_IMAGES])
+    recalibrate(network, task.loader)
+    images = np.random.default_rng(0).permutation(task.loader.data.validation)
+    found = evaluate(network, task.loader, images[:VALIDATION_IMAGES])
     if supernet:
         supernet.write_back(cell, network.state_dict())
     return scores | {"accuracy": found.score, "validation loss": -found.loss}
@@ -68,7 +75,7 @@ def inherited(steps, write_back=0.0):
 def untrained(score):
     def prepare(source):
         task = task_of(source)
-        images, _ = next(task.feed.training(task.recipe, 0))
+        images, _ = next(task.loader.training(task.recipe, 0))
         return lambda cell: {"": score(task.network(cell, task.parts(0)), images)}
 
     return prepare

@@ -18,8 +18,15 @@ from joblib import Parallel, delayed
 from peers import ResNet
 
 from hesm.data import find, load
-from hesm.nn import Parts, Stack
-from hesm.training import Device, Effort, Feed, Recipe, assess, recalibrate, train
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import evaluate
+from hesm.training import recalibrate
+from hesm.training import train
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
@@ -28,7 +35,7 @@ RANDOM_CELLS = 8
 
 
 def of_cell(cell, stack, seed=0):
-    return SPACE.network(cell, stack, Parts(seed, near_identity=Recipe().near_identity))
+    return SPACE.stack_cells(cell, stack, Parts(seed, near_identity=Recipe().near_identity))
 
 
 def size_of(build):
@@ -38,10 +45,10 @@ def size_of(build):
 def accuracy(build, seed, source, config, steps):
     torch.set_num_threads(1)
     data = load(find(source), (config["network"]["height"], config["network"]["width"]))
-    feed, network = Feed(data, Device.choose("cpu")), build(seed)
-    train(network, feed, Recipe(**config["training"]), Effort(steps), seed)
-    recalibrate(network, feed)
-    return 100 * assess(network, feed, data.test).score
+    loader, network = BatchLoader(data, Device.choose("cpu")), build(seed)
+    train(network, loader, Recipe(**config["training"]), Effort(steps), seed)
+    recalibrate(network, loader)
+    return 100 * evaluate(network, loader, data.test).score
 
 
 @click.command(help=__doc__)

@@ -5,7 +5,11 @@ import warnings
 import torch
 from torch import nn
 
-from hesm.nn import Head, Network, Parts, convolution, stem
+from hesm.cells.nn import Head
+from hesm.nn.layers import Network
+from hesm.cells.nn import Parts
+from hesm.cells.nn import convolution
+from hesm.cells.nn import stem
 
 
 class Plain(Network):
@@ -20,7 +24,7 @@ class Plain(Network):
 
 
 def plain_network(space, genotype, stack):
-    return Plain(space.network(genotype, stack, Parts())).network
+    return Plain(space.stack_cells(genotype, stack, Parts())).network
 
 
 def nni_network(space, genotype, stack):

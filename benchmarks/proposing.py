@@ -11,11 +11,11 @@ import time
 import click
 from common import verdict
 
-from hesm.api.components import Components
-from hesm.config import combine
+from hesm.runs.components import Components
+from hesm.runs.config import combine
 from hesm.core import derive_rng
 from hesm.core.loop import search
-from hesm.core.measuring import Measurer
+from hesm.core.measurer import Measurer
 from hesm.core.records import Budget, Outcome
 
 TARGETS = {100: 0.05, 2000: 0.5}
@@ -29,10 +29,10 @@ class Smooth(Measurer):
     def __init__(self, space):
         self.space, self.times = space, []
 
-    def spares(self, space, rng):
+    def fallback_candidates(self, space, rng):
         return (space.sample(rng) for _ in itertools.count())
 
-    def measure(self, trial, brief):
+    def measure(self, trial, job):
         self.times.append(time.perf_counter())
         code = self.space.encode(trial.architecture)
         effects = derive_rng(0, "effects").normal(size=(2, len(code))) @ code

@@ -13,13 +13,13 @@ import click
 import numpy as np
 from common import verdict
 
-from hesm.api.components import Components
+from hesm.runs.components import Components
 from hesm.bench.parallel import in_parallel
 from hesm.bench.regret import margin
-from hesm.config import combine
+from hesm.runs.config import combine
 from hesm.core.loop import search
 from hesm.core.records import Budget
-from hesm.tables.table import TableMeasurer
+from hesm.measurers.tables.table import TableMeasurer
 from hesm.workers.remote import width_for
 from hesm_nb201.table import load
 
@@ -41,8 +41,8 @@ class Simulation:
         self.now, self.best, self.waiting = 0.0, -np.inf, []
         self.arrivals = []  # the hours and trials until each regret
 
-    def submit(self, trial, brief):
-        outcome = self.measurer.measure(trial, brief)
+    def submit(self, trial, job):
+        outcome = self.measurer.measure(trial, job)
         end = max(heapq.heappop(self.free_at), self.now) + outcome.train_seconds
         heapq.heappush(self.free_at, end)
         self.waiting.append((trial, outcome, end))

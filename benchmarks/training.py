@@ -18,8 +18,14 @@ from common import DARTS_V2, verdict
 from peers import PeerLoop, nni_network, plain_network
 
 from hesm.data import find, load
-from hesm.nn import Stack
-from hesm.training import Device, Effort, Feed, Recipe, Task, assess, train
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import Task
+from hesm.training import evaluate
+from hesm.training import train
 from hesm_darts.space import DartsSpace
 from hesm_supernet.supernet import SinglePath
 
@@ -61,22 +67,25 @@ def peer_speeds(network, device, load, tuned):
 
 
 def hesm_speeds(task, genotype, load, supernet):
-    device, built = task.feed.device, []
+    device, built = task.loader.device, []
 
     def fit():
         built.append(task.network(genotype, task.parts(0)))
         if supernet:
             built[0].load_state_dict(supernet.inherit(genotype))
-        train(built[0], task.feed, task.recipe, Effort(load.steps), seed=0)
+        train(built[0], task.loader, task.recipe, Effort(load.steps), seed=0)
 
     training = per_second(device, load.steps * load.batch_size, fit)
     images = np.arange(load.images)
-    return training, per_second(device, load.images, assess, built[0], task.feed, images)
+    return training, per_second(device, load.images, evaluate, built[0], task.loader, images)
 
 
-def measure(name, load, feed, genotypes, build_peer):
+def measure(name, load, loader, genotypes, build_peer):
     """Images a second for each genotype, by workload and then by entrant."""
-    task, device = Task(SPACE, load.stack, feed, Recipe(batch_size=load.batch_size)), feed.device
+    task, device = (
+        Task(SPACE, load.stack, loader, Recipe(batch_size=load.batch_size)),
+        loader.device,
+    )
     supernet = SinglePath() if name == "search" else None
     if supernet:
         steps = 3 * load.steps if device.place.type == "cpu" else load.steps
@@ -126,10 +135,10 @@ def main(device, precision, peer, sizes, count, output):
     rng, device = np.random.default_rng(SEED), Device.choose(device, precision)
     genotypes = [SPACE.parse(DARTS_V2), *(SPACE.sample(rng) for _ in range(count))]
     data = load(find((rng.integers(256, size=(5000, 32, 32, 3), dtype="u1"), np.arange(5000) % 10)))
-    feed, kind, speeds = Feed(data, device), device.place.type, {}
+    loader, kind, speeds = BatchLoader(data, device), device.place.type, {}
     build_peer = nni_network if peer == "nni" else plain_network
     for size in sizes:
-        speeds |= measure(size, LOADS[kind][size], feed, genotypes, build_peer)
+        speeds |= measure(size, LOADS[kind][size], loader, genotypes, build_peer)
     where = f"{torch.cuda.get_device_name(device.place)}, {device}" if kind == "cuda" else device
     print(f"Images a second on {where}, beside {peer}; geometric means")
     print(f"{'':24} {'peer':>7} {'tuned':>7} {'hesm':>7}  ratio (range), and to the tuned peer")

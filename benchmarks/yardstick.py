@@ -23,9 +23,13 @@ from common import pick, spread, verdict
 from hesm.core.journal import select
 from hesm.core.records import Trial
 from hesm.data import find, load
-from hesm.images.trainer import Brief, Trainer
-from hesm.nn import Stack
-from hesm.training import Device, Effort, Feed, Recipe, Task
+from hesm.measurers.images.trainer import TrainingJob, Trainer
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import Task
 from hesm.workers.local import Processes
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
@@ -67,8 +71,8 @@ def short_trainings(sampler, ours, source, seed):
     end, size = time.monotonic() + ours.config["time"], ours.config["network"]
     steps = int(select(ours.events, "measurement")[0]["metrics"]["steps"])
     stack = Stack(size["search_cells"], size["search_channels"], 10, 3, size["search_stem_stride"])
-    task = Task(SPACE, stack, Feed(load(find(source)), Device.choose()), Recipe())
-    brief = Brief(stack, Effort(steps), seed, {}, sample=steps * task.recipe.batch_size / 2)
+    task = Task(SPACE, stack, BatchLoader(load(find(source)), Device.choose()), Recipe())
+    job = TrainingJob(stack, Effort(steps), seed, {}, sample=steps * task.recipe.batch_size / 2)
     study = optuna.create_study(
         direction="maximize", sampler=getattr(optuna.samplers, sampler)(seed=seed)
     )
@@ -78,7 +82,7 @@ def short_trainings(sampler, ours, source, seed):
         trial = study.ask()
         cell = tuple(trial.suggest_categorical(str(edge), range(5)) for edge in range(6))
         if cell not in futures:  # a repeat is free
-            futures[cell] = pool.submit(Trial(trial.number, 0, cell, 0, None), brief)
+            futures[cell] = pool.submit(Trial(trial.number, 0, cell, 0, None), job)
         waiting[trial.number] = futures[cell]
         if len(busy := {x for x in waiting.values() if not x.done()}) == pool.width:
             wait(busy, return_when=FIRST_COMPLETED)

@@ -9,7 +9,10 @@ import click
 import hesm
 from hesm.authoring.listing import Option
 from hesm.cli import main
-from hesm.config import NetworkOptions, PlanOptions, Recipe, Settings
+from hesm.nn import NetworkOptions
+from hesm.measurers.images.plan import PlanOptions
+from hesm.nn import Recipe
+from hesm.runs.settings import Settings
 
 PAGE = Path(__file__).with_name("reference.md")
 SECTIONS = {

@@ -7,14 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hesm.api.benchmarking import benchmark
-    from hesm.api.comparing import compare
-    from hesm.api.models import export, inspect, predict
-    from hesm.api.reporting import report
-    from hesm.api.resuming import resume
-    from hesm.api.retraining import train
-    from hesm.api.scaffolding import new_plugin
-    from hesm.api.searching import search
+    from hesm.api.benchmark import benchmark
+    from hesm.api.compare import compare
+    from hesm.api.export import export
+    from hesm.api.inspect import inspect
+    from hesm.api.plugins import new_plugin
+    from hesm.api.predict import predict
+    from hesm.api.report import report
+    from hesm.api.resume import resume
+    from hesm.api.search import search
+    from hesm.api.train import train
     from hesm.authoring.listing import list_plugins
     from hesm.core import (
         Evaluator,
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
         WeightSharingModel,
         hookimpl,
     )
-    from hesm.tracking.result import Result
+    from hesm.runs.result import Result
 
 __all__ = [
     "Evaluator",
@@ -52,26 +54,19 @@ __all__ = [
     "search",
     "train",
 ]
-_HOMES = {
-    "Result": "tracking.result",
-    "benchmark": "api.benchmarking",
-    "compare": "api.comparing",
-    "export": "api.models",
-    "inspect": "api.models",
+_MODULES = {
+    "Result": "runs.result",
     "list_plugins": "authoring.listing",
-    "new_plugin": "api.scaffolding",
-    "predict": "api.models",
-    "report": "api.reporting",
-    "resume": "api.resuming",
-    "search": "api.searching",
-    "train": "api.retraining",
+    "new_plugin": "api.plugins",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hesm' has no attribute {name!r}")
-    return getattr(import_module(f"hesm.{_HOMES.get(name, 'core')}"), name)
+    is_function = name.islower() and name != "hookimpl"
+    module = _MODULES.get(name, f"api.{name}" if is_function else "core")
+    return getattr(import_module(f"hesm.{module}"), name)
 
 
 def __dir__() -> list[str]:

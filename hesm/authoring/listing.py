@@ -53,7 +53,14 @@ class Listing:
 
 
 def list_plugins(name: str | None = None) -> Listing:
-    """All installed components, or those of one name or package, and what is wrong with any."""
+    """Describe the installed components.
+
+    Args:
+        name: A component's or a package's name, to list only those. By default, all are listed.
+
+    Returns:
+        The `plugins` with their options, and the `problems` of any that cannot be used.
+    """
     registry = installed()
     entries = registry.select(name) if name else registry.entries
     listing = Listing([], registry.problems)

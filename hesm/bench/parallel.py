@@ -8,7 +8,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from hesm.core.journal import Listener
 
-MOST_SEEDS_IN_A_JOB = 10
+MAX_SEEDS_IN_A_JOB = 10
 
 
 def in_parallel(
@@ -19,7 +19,7 @@ def in_parallel(
 ) -> list[list[Any]]:
     """For each function, its results for all the seeds, in order."""
     workers = effective_n_jobs(workers or -1)
-    step = min(-(-len(seeds) // workers), MOST_SEEDS_IN_A_JOB)
+    step = min(-(-len(seeds) // workers), MAX_SEEDS_IN_A_JOB)
     jobs = [
         (at, seeds[x : x + step]) for at in range(len(work)) for x in range(0, len(seeds), step)
     ]

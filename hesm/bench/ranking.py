@@ -11,10 +11,10 @@ from hesm.bench.regret import margin
 from hesm.core import Measurement, Predictor, derive_rng, derive_seed
 from hesm.core.loop import Method
 from hesm.core.records import Trial
-from hesm.tables.table import Table, TableMeasurer, shuffled
+from hesm.measurers.tables.table import Table, TableMeasurer, shuffled
 
 TRAINING_SIZES = (10, 25, 50, 100, 200)
-MOST_HELD_OUT = 500
+MAX_HELD_OUT = 500
 
 
 def training_sizes(table: Table) -> list[int]:
@@ -27,7 +27,7 @@ def taus(table: Table, method: Method, measurer: TableMeasurer, seed: int) -> li
     if not sizes:
         return []
     drawn = list(shuffled(table.architectures, derive_rng(seed, "ranking")))
-    taught, rest = drawn[: sizes[-1]], drawn[sizes[-1] :][:MOST_HELD_OUT]
+    taught, rest = drawn[: sizes[-1]], drawn[sizes[-1] :][:MAX_HELD_OUT]
     known = set(map(space.canonical, taught))
     unseen = [each for each in rest if space.canonical(each) not in known] or rest
     trials = [Trial(0, 0, x, 0, None, derive_seed(seed, n), None) for n, x in enumerate(taught)]

@@ -11,7 +11,7 @@ from hesm.core import Architecture, Array
 from hesm.core.journal import Journal, select
 from hesm.core.loop import Method, search
 from hesm.core.records import Budget
-from hesm.tables.table import TableMeasurer
+from hesm.measurers.tables.table import TableMeasurer
 
 CONFIDENCE = 0.95
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hesm.bench.ranking import Ranking
 from hesm.bench.regret import Curve
-from hesm.tracking.wording import aligned
+from hesm.views.wording import aligned
 
 
 @dataclass(frozen=True)

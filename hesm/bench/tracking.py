@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hesm.bench.report import Report
-from hesm.tracking.metrics import Point
-from hesm.tracking.mlflow_run import Address, MlflowRun
+from hesm.views.mlflow.client import Address, MlflowRun
+from hesm.views.mlflow.metrics import Point
 
 
 def track(

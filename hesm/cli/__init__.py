@@ -1,5 +1,7 @@
 """The `hesm` command."""
 
+import atexit
+import gc
 import signal
 from typing import Any
 
@@ -7,7 +9,7 @@ import click
 
 from hesm.cli import bench, compare, export, inspect, plugins, predict, report, resume, run, train
 from hesm.core import InputError, SearchError
-from hesm.tracking.wording import printable
+from hesm.views.wording import printable
 
 
 class Commands(click.Group):
@@ -41,3 +43,4 @@ class Commands(click.Group):
 @click.version_option(package_name="hesm")
 def main() -> None:
     """Search for a neural architecture, train it, and ship it."""
+    atexit.register(gc.freeze)  # else Python spends a second or two on torch's objects as it exits

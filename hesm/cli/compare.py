@@ -17,7 +17,7 @@ from hesm.cli.shared import json_flag, show
 @json_flag
 def command(runs: tuple[str, ...], output: tuple[str, ...], as_json: bool) -> None:
     """Set runs side by side, with their seeds grouped."""
-    from hesm.reporting.comparison_views import as_text
+    from hesm.views.comparison.formats import as_text
 
     comparison = hesm.compare(runs, output)
     files = [f"Wrote {each}" for each in output] or ["For a figure, add --output compare.svg."]

@@ -8,7 +8,9 @@ from hesm.cli.shared import json_flag, show
 
 @click.command("export")
 @click.argument("run", metavar="DIR")
-@click.option("--format", metavar="onnx|pt2", help="[default: by the file's suffix, or onnx]")
+@click.option(
+    "--format", metavar="onnx|pt2", help="Or a plugin's.  [default: by the file's suffix, or onnx]"
+)
 @click.option("--output", metavar="FILE", required=True, help="The file to write.")
 @json_flag
 def command(run: str, format: str | None, output: str, as_json: bool) -> None:

@@ -20,8 +20,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     lines = [
         found.architecture,
         "",
-        f"Network     {found.cells} cells, {found.channels} channels, {found.classes} classes, "
-        f"{height}×{width} images",
+        f"Network     {found.description}, {found.classes} classes, {height}×{width} images",
         f"Parameters  {found.params:,}",
         f"FLOPs       {found.flops:,} for one image",
         f"Latency     {found.latency * 1e3:.3g} ms (ONNX Runtime, one thread)",

@@ -13,7 +13,7 @@ import click
 import hesm
 from hesm.cli.shared import json_flag, note, set_flag, show
 from hesm.core.registry import installed
-from hesm.tracking.wording import printable, wrapped
+from hesm.views.wording import printable, wrapped
 
 if TYPE_CHECKING:
     from hesm.authoring.listing import Plugin

@@ -5,8 +5,8 @@ import click
 import hesm
 from hesm.cli.shared import run_flags, setting_flags, show, together
 from hesm.cli.summary import summary
-from hesm.config.layers import DEFAULT_NAMES
 from hesm.core.registry import KINDS
+from hesm.runs.config import DEFAULT_NAMES
 
 component_flags = together(
     *(

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from hesm.config import Settings
-from hesm.config.layers import parse_assignments
-from hesm.tracking.wording import printable, wrapped
+from hesm.runs.config import parse_assignments
+from hesm.runs.settings import Settings
+from hesm.views.wording import printable, wrapped
 
 Decorator = Callable[[Any], Any]
 

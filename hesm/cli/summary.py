@@ -3,10 +3,9 @@
 import shlex
 from pathlib import Path
 
-from hesm.tracking.facts import facts
-from hesm.tracking.result import Result
-from hesm.tracking.trust import doubts
-from hesm.tracking.wording import wrapped
+from hesm.runs.result import Result
+from hesm.views.facts import facts, trust_in_words
+from hesm.views.wording import wrapped
 
 
 def summary(result: Result) -> str:
@@ -27,7 +26,7 @@ def summary(result: Result) -> str:
         is_server = uri.startswith("http")
         command = "mlflow ui" + ("" if is_default else f" --backend-store-uri {shlex.quote(uri)}")
         steps.append(f"open {uri}" if is_server else command)
-    doubt = " ".join(doubts(result.trust)) if result.trust else ""
+    doubt = " ".join(trust_in_words(result.trust)) if result.trust else ""
     return "\n".join(
         [
             "",

@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from hesm.core.interfaces import Array, SearchSpace
+from hesm.core.records import Array
+from hesm.core.space import SearchSpace
 
 Picks: TypeAlias = tuple[int, ...]
 

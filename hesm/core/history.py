@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Any
 
-from hesm.core.interfaces import SearchSpace
 from hesm.core.records import Architecture, Budget, Measurement, Trial
+from hesm.core.space import SearchSpace
 
 
 class History:
@@ -15,9 +15,9 @@ class History:
     def __init__(self, space: SearchSpace[Any], budget: Budget, levels: int = 1) -> None:
         self.space = space
         self.budget = budget
-        self.levels = levels  # that an evaluator may request; each takes more effort than the last
-        self.pending: deque[Trial] = deque()  # in flight
-        self.generation = 0  # the initial population
+        self.levels = levels  # how many an evaluator may request; a higher one trains for longer
+        self.pending: deque[Trial] = deque()  # submitted, but without a result yet
+        self.generation = 0  # 0 is the initial population
         self.measurements: list[Measurement] = []
         self._levels_tried: dict[Hashable, set[int]] = {}
 
@@ -25,6 +25,11 @@ class History:
     def trials_left(self) -> float:
         """How many more distinct architectures may be measured."""
         return (self.budget.trials or math.inf) - len(self._levels_tried)
+
+    @property
+    def expected_trials(self) -> int | None:
+        """About how many distinct architectures the whole search will measure, if that is known."""
+        return min(filter(None, (self.budget.trials, self.budget.expected_trials)), default=None)
 
     def levels_tried(self, architecture: Architecture) -> set[int]:
         """Where this architecture or an equivalent one is measured, failed or in flight."""
@@ -47,7 +52,7 @@ class History:
         return sorted(self.scored(top), key=lambda each: each.merit, reverse=True)
 
     def ranking(self, below: int) -> list[Measurement]:
-        """Each architecture's highest success under a level: by level, then by score."""
+        """Each architecture's measurement at its highest level under `below`, best first."""
         done = (each for each in self.measurements if each.ok and each.level < below)
         highest = {each.architecture: each for each in sorted(done, key=lambda each: each.level)}
         return sorted(highest.values(), key=lambda each: each.merit, reverse=True)

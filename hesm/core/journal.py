@@ -47,7 +47,7 @@ class Journal:
         return event
 
     def recall(self, key: str, choose: Callable[[], T]) -> T:
-        """A choice that rests on a clock: made once, and the same when the run is resumed."""
+        """Make a choice that depends on a clock, or repeat the one that the journal holds."""
         if key not in self._choices:
             self._choices[key] = self.write("choice", key=key, value=choose())["value"]
         return self._choices[key]

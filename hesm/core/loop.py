@@ -11,9 +11,9 @@ from typing import Any
 
 from hesm.core.errors import SearchError
 from hesm.core.history import History
-from hesm.core.interfaces import Evaluator, Optimizer, SearchSpace, Surrogate
+from hesm.core.interfaces import Evaluator, Optimizer
 from hesm.core.journal import Journal, select
-from hesm.core.measuring import Executor, InProcess, Measurer
+from hesm.core.measurer import Executor, InProcess, Measurer, failure
 from hesm.core.pacing import Pacer
 from hesm.core.predictor import Predictor
 from hesm.core.records import (
@@ -27,14 +27,16 @@ from hesm.core.records import (
     Score,
     Trial,
 )
-from hesm.core.replay import Script, Strayed
+from hesm.core.replay import Diverged, Replay
 from hesm.core.seeds import derive_rng, derive_seed
+from hesm.core.space import SearchSpace
+from hesm.core.surrogate import Surrogate
 
-OPTIMIZER_ROUNDS = 3  # of asking for new candidates, before spares fill the gap
-HOPELESS_FAILURES = 10  # without one success
-HOPELESS_REJECTIONS = 200  # in a row
-IDLE_GENERATIONS = 200  # without a trial, which end a search that has no bound on generations
-STRAYED = "The proposals now differ from the journal's, so its trials are taken as given."
+OPTIMIZER_ROUNDS = 3  # times that the optimizer is asked, before fallback candidates fill the gap
+MAX_INITIAL_FAILURES = 10  # the search stops if its first trials all fail
+MAX_REJECTIONS_IN_A_ROW = 200
+IDLE_GENERATIONS = 200  # this many without a trial end a search that has no bound on generations
+DIVERGED = "The proposals now differ from the journal's, so its trials are taken as given."
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,12 @@ def search(
 ) -> Measurement:
     """Search, going on from whatever the journal holds, and return the winner's measurement."""
     journal, executor = journal or Journal(None), executor or InProcess(measurer)
-    if Script(journal).upcoming:
+    if Replay(journal).upcoming:
         try:
             return Search(copy.deepcopy(method), measurer, executor, journal, budget, seed).run()
-        except Strayed:
+        except Diverged:
             journal.write("rebase")
-            journal.write("note", text=STRAYED)
+            journal.write("note", text=DIVERGED)
     return Search(method, measurer, executor, journal, budget, seed).run()
 
 
@@ -81,12 +83,12 @@ class Search:
         self._executor = executor
         self._budget = budget
         self._seed = seed
-        self._script = Script(journal)
+        self._replay = Replay(journal)
         stages = [each for each in (measurer.preparation, *measurer.levels) if each]
-        self._pacer = Pacer(journal, self._script, budget, stages)
+        self._pacer = Pacer(journal, self._replay, budget, stages, executor.workers)
         self._searched = [level for level in measurer.levels if not level.finalists]
         self._history = History(method.space, budget, len(self._searched))
-        self._predictor = Predictor(method.surrogate, method.space, seed)
+        self._predictor = Predictor(method.surrogate, method.space, seed, measurer.estimate_costs)
         self._futures: deque[Future[Outcome]] = deque()  # of the history's pending trials
         self._closed: set[Hashable] = set()  # tried or rejected
         self._rejections_in_a_row = 0
@@ -99,26 +101,26 @@ class Search:
         )
         self._pacer.begin("search", sum(level.share for level in self._searched))
         self._take_as_given()
-        if self._script.given_phase not in {x.name for x in self._measurer.levels if x.finalists}:
+        if self._replay.given_phase not in {x.name for x in self._measurer.levels if x.finalists}:
             self._evolve()
         if not self._history.leaders():
             raise self._failure()
         for number, level in enumerate(self._measurer.levels):
             if level.finalists:
                 self._hold_final(number, level)
-        if self._script.upcoming:
-            raise Strayed
+        if self._replay.upcoming:
+            raise Diverged
         return self._history.leaders()[0]
 
     def _take_as_given(self) -> None:
-        """Learn what was measured before a rebase, without asking why it was."""
-        space, history, given = self._method.space, self._history, self._script.given
+        """Add the trials from before a rebase to the history, without replaying them."""
+        space, history, given = self._method.space, self._history, self._replay.given
         for event in select(given, "measurement"):
             architecture = space.parse(event["architecture"])
             history.measurements.append(Measurement.read(event, architecture, self._measurer.sign))
             self._mark_tried(architecture, event["level"])
             if event["error"] is None:
-                self._measurer.absorb(history.measurements[-1], None)
+                self._measurer.record(history.measurements[-1], None)
         for _, measurements in groupby(history.scored(), lambda each: each.generation):
             self._method.optimizer.tell(list(measurements))
         history.generation = max(
@@ -135,14 +137,14 @@ class Search:
             if history.generation == last or self._is_stuck():
                 break
             history.generation += 1
-        self._settle(leave=0)
+        self._collect(leave=0)
 
     def _is_stuck(self) -> bool:
         history = self._history
         latest = history.pending or history.measurements
         idle = history.generation - (latest[-1].generation if latest else 0)
         is_idle = idle >= IDLE_GENERATIONS and not self._budget.generations
-        return is_idle or self._rejections_in_a_row >= HOPELESS_REJECTIONS
+        return is_idle or self._rejections_in_a_row >= MAX_REJECTIONS_IN_A_ROW
 
     def _has_time(self) -> bool:
         history = self._history
@@ -159,7 +161,7 @@ class Search:
             for candidate in candidates:
                 key = space.canonical(candidate)
                 is_new = not (key in fresh or key in self._closed)
-                if is_new and self._measurer.admits(candidate):
+                if is_new and self._measurer.may_fit_limits(candidate):
                     fresh[key] = candidate
                 if len(fresh) == count:
                     return
@@ -168,7 +170,7 @@ class Search:
             if len(fresh) < count:
                 offer(self._method.optimizer.ask(space, count - len(fresh), rng))
         if len(fresh) < count:
-            offer(self._measurer.spares(space, rng))
+            offer(self._measurer.fallback_candidates(space, rng))
         return list(fresh.values())
 
     def _run_generation(self, candidates: list[Architecture]) -> None:
@@ -183,7 +185,7 @@ class Search:
         # Only the first level's scores compare with each other and with predictions.
         measurements = [x for x in history.measurements[known:] if x.ok and x.level == 0]
         self._method.optimizer.tell([*measurements, *predictions])
-        self._script.write(
+        self._replay.write(
             "generation",
             generation=history.generation,
             predicted=len(predictions),
@@ -204,22 +206,23 @@ class Search:
         space, architecture = self._method.space, request.architecture
         is_known = bool(self._history.levels_tried(architecture))
         if is_known or (
-            self._measurer.admits(architecture) and self._measurer.confirms(architecture)
+            self._measurer.may_fit_limits(architecture) and self._measurer.fits_limits(architecture)
         ):
             self._rejections_in_a_row = 0
             return True
         self._rejections_in_a_row += 1
         self._closed.add(space.canonical(architecture))
-        self._script.write("rejection", architecture=space.format(architecture))
+        self._replay.write("rejection", architecture=space.format(architecture))
         return False
 
     def _hold_final(self, number: int, level: Level) -> None:
         best = [each.architecture for each in self._history.ranking(number)[: level.finalists]]
-        # One alone is fastest here, on all the cores, and trains on when the run gets more time.
+        # A lone finalist runs here, on all the cores, and trains on if the run gets more time.
         is_alone, is_timed = level.finalists == 1, self._budget.seconds is not None
         tried = self._history.levels_tried
         finalists = [x for x in best if number not in tried(x) or (is_alone and is_timed)]
         self._pacer.begin(level.name, level.share, len(finalists))
+        finalists = self._measurer.shortlist(number, finalists, self._pacer.length)
         executor = InProcess(self._measurer) if is_alone else self._executor
         allowance = self._pacer.allowance if is_alone else self._pacer.length
         rounds = math.ceil(len(finalists) / executor.workers)
@@ -227,7 +230,7 @@ class Search:
         seed = derive_seed(self._seed, "final", number)
         for each in finalists:
             self._submit(Request(each, number), executor, allowance and allowance / rounds, seed)
-        self._settle(leave=0)
+        self._collect(leave=0)
 
     def _submit(
         self, request: Request, executor: Executor, allowance: float | None, seed: int | None = None
@@ -246,38 +249,43 @@ class Search:
         )
         self._mark_tried(trial.architecture, trial.level)
         future: Future[Outcome] = Future()
-        if past := self._script.measurements.get(number):
+        if past := self._replay.measurements.get(number):
             text = self._method.space.format(trial.architecture)
             if (past["architecture"], past["level"]) != (text, trial.level):
-                raise Strayed
+                raise Diverged
             future.set_result(Outcome.read(past, self._measurer.sign))
         else:
-            future = executor.submit(trial, self._measurer.brief(trial))
+            try:
+                job = self._measurer.job(trial)
+            except Exception as error:
+                future.set_result(failure(error))
+            else:
+                future = executor.submit(trial, job)
         history.pending.append(trial)
         self._futures.append(future)
-        self._settle(leave=executor.width - 1)
+        self._collect(leave=executor.width - 1)
 
     def _mark_tried(self, architecture: Architecture, level: int) -> None:
         self._history.mark_tried(architecture, level)
         self._closed.add(self._method.space.canonical(architecture))
 
-    def _settle(self, leave: int) -> None:
-        """Take results in trial order, never arrival order, until only `leave` are in flight."""
+    def _collect(self, leave: int) -> None:
+        """Wait for results, in the order of their trials, until only `leave` are pending."""
         history, measurer = self._history, self._measurer
         while len(history.pending) > leave:
             trial, outcome = history.pending.popleft(), self._futures.popleft().result()
             measurement = Measurement.of(trial, outcome)
             if measurement.ok:  # first, so that weights are on disk before the line that needs them
-                measurer.absorb(measurement, outcome.weights)
+                measurer.record(measurement, outcome.weights)
             event = measurement.as_event(
                 self._method.space.format(trial.architecture), measurer.sign
             )
-            self._script.write(
+            self._replay.write(
                 "measurement", **event, final=bool(measurer.levels[trial.level].finalists)
             )
             history.measurements.append(measurement)
             self._pacer.count(measurement)
-            if trial.number + 1 == HOPELESS_FAILURES and not history.leaders():
+            if trial.number + 1 == MAX_INITIAL_FAILURES and not history.leaders():
                 raise self._failure()
 
     def _failure(self) -> SearchError:

@@ -6,10 +6,10 @@ A bonus for distance keeps a search with them from circling its first leader.
 
 import numpy as np
 
-from hesm.core.interfaces import Array
+from hesm.core.records import Array
 
 
-def novelty(candidates: Array, measured: Array) -> Array:
+def distance_from_measured(candidates: Array, measured: Array) -> Array:
     """The distance to the nearest measured row, in units of the usual distance between those."""
     centre, width = measured.mean(axis=0), np.ptp(measured, axis=0).clip(min=1)
     candidates, measured = (candidates - centre) / width, (measured - centre) / width

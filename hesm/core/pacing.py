@@ -1,33 +1,45 @@
-"""Shares a run's time among its phases, and bounds a trial that hangs."""
+"""Divides a run's time among its phases, and sets the timeout of each trial."""
 
+import math
 from collections.abc import Sequence
 
 from hesm.core.journal import Journal
 from hesm.core.records import Budget, Level, Measurement
-from hesm.core.replay import Script
+from hesm.core.replay import Replay
 
 HANG_FACTOR = 50  # times the longest trial so far
-LEAST_HANG_SECONDS = 600.0
+MIN_HANG_SECONDS = 600.0
 
 
 class Pacer:
     def __init__(
-        self, journal: Journal, script: Script, budget: Budget, stages: Sequence[Level]
+        self,
+        journal: Journal,
+        replay: Replay,
+        budget: Budget,
+        stages: Sequence[Level],
+        workers: int,
     ) -> None:
+        self._workers = workers
         self._journal = journal
-        self._script = script
+        self._replay = replay
         self._budget = budget
         self._total = sum(stage.share for stage in stages)
         self._share_done = 0.0
+        self._first_began = math.inf
         self._checks = 0
         self._longest: dict[int, float] = {}
 
     def begin(self, phase: str, share: float, count: int | None = None) -> None:
-        """Start a phase of `count` trainings, and give it its part of the seconds that are left."""
+        """Start a phase of `count` trainings, which has this `share` of the run's time."""
         end, now = self._budget.seconds, self._journal.elapsed
         if end is not None:
-            end = now + max(end - now, 0.0) * share / (self._total - self._share_done)
-        event = self._script.write(
+            # Time that an earlier phase saved is shared by the rest. Time that it overran is taken
+            # from this phase alone, so that the last phase keeps all that was reserved for it.
+            later = self._total - self._share_done - share
+            reserved = (end - min(self._first_began, now)) * later / self._total
+            end = min(now + (end - now) * share / (share + later or 1), end - reserved)
+        event = self._replay.write(
             "phase",
             name=phase,
             count=count,
@@ -37,8 +49,9 @@ class Pacer:
         )
         self._share_done += share
         self._began: float = event["elapsed"]
-        self._end: float | None = event.get("end", end)
-        self._finished, self._is_over = 0, False
+        self._first_began = min(self._first_began, self._began)
+        self._end: float | None = event["end"]
+        self._finished, self._worked, self._is_over = 0, 0.0, False
 
     @property
     def allowance(self) -> float | None:
@@ -55,18 +68,20 @@ class Pacer:
         if self._end is None or self._is_over:
             return not self._is_over
         self._checks += 1
-        if upcoming := self._script.upcoming:
+        if upcoming := self._replay.upcoming:
             self._is_over = upcoming.get("check") == self._checks
         else:
             now = self._journal.elapsed
-            each = (now - self._began) / self._finished if self._finished else 0.0
+            # The wall time alone would count the start of the workers against every trial.
+            each = min(now - self._began, self._worked / self._workers) / max(self._finished, 1)
             self._is_over = now + each * (in_flight + 0.5) >= self._end
         if self._is_over:
-            self._script.write("timeout", check=self._checks)
+            self._replay.write("timeout", check=self._checks)
         return not self._is_over
 
     def count(self, measurement: Measurement) -> None:
         self._finished += 1
+        self._worked += measurement.seconds
         if measurement.ok:
             longest = self._longest.get(measurement.level, 0.0)
             self._longest[measurement.level] = max(longest, measurement.seconds)
@@ -77,4 +92,4 @@ class Pacer:
             return self._budget.trial_seconds
         known = [seconds for at, seconds in self._longest.items() if at <= level]
         seconds = HANG_FACTOR * max(known) if known else self._budget.seconds
-        return seconds if seconds is None else max(seconds, LEAST_HANG_SECONDS)
+        return seconds if seconds is None else max(seconds, MIN_HANG_SECONDS)

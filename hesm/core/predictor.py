@@ -10,16 +10,24 @@ from typing import Any
 import numpy as np
 
 from hesm.core.errors import SearchError
-from hesm.core.interfaces import Architectures, Array, SearchSpace, Surrogate
-from hesm.core.novelty import novelty
-from hesm.core.records import Architecture, Prediction, Score
+from hesm.core.novelty import distance_from_measured
+from hesm.core.records import Architecture, Array, Costs, Prediction, Score
 from hesm.core.seeds import derive_seed
+from hesm.core.space import SearchSpace
+from hesm.core.surrogate import Architectures, Surrogate
 
 CACHED_FEATURES = 4096
 
 
 class Predictor:
-    def __init__(self, surrogate: Surrogate, space: SearchSpace[Any], seed: int) -> None:
+    def __init__(
+        self,
+        surrogate: Surrogate,
+        space: SearchSpace[Any],
+        seed: int,
+        estimate_costs: Callable[[Architecture], Costs] | None = None,
+    ) -> None:
+        self._estimate_costs = estimate_costs
         self._surrogate = surrogate
         self._space = space
         self._seed = seed
@@ -28,38 +36,39 @@ class Predictor:
         self.seconds = 0.0
 
     def fit(self, measurements: Sequence[Score], by_rank: bool = False) -> None:
-        """Teach the surrogate. A failure counts as the worst score, so that its kind is avoided.
+        """Fit the surrogate. A failure counts as the worst score, so that its kind is avoided.
 
-        `by_rank` teaches the normal quantiles of the scores' ranks, so that a few very bad
+        `by_rank` fits it to the normal quantiles of the scores' ranks, so that a few very bad
         architectures do not hide the differences between the good ones.
         """
         with self._timed():
             scores = np.array([each.score for each in measurements])
             scores[np.isnan(scores)] = np.nanmin(scores)
             targets, self._to_score = _quantiles(scores) if by_rank else (scores, np.asarray)
-            self._taught = [each.architecture for each in measurements]
+            self._fitted_on = [each.architecture for each in measurements]
             self._target_spread = float(targets.std()) or 1.0
             self._surrogate.fit(
-                self._inputs(self._taught),
+                self._inputs(self._fitted_on),
                 targets,
                 derive_seed(self._seed, "surrogate", len(measurements)),
             )
 
     def predict(
-        self, architectures: Sequence[Architecture], explore: float = 0.0, roam: float = 0.0
+        self, architectures: Sequence[Architecture], explore: float = 0.0, novelty: float = 0.0
     ) -> list[Prediction]:
         """Predictions, the most promising first.
 
-        Promise is the mean, plus `explore` standard deviations, plus `roam` times the `novelty`.
+        They are ordered by the predicted score plus two bonuses for exploration: `explore`
+        standard deviations, and `novelty` times the distance from all that is measured.
         """
         with self._timed():
             answer = self._surrogate.predict(self._inputs(architectures))
             bonus: Any = 0.0
-            if roam:
+            if novelty:
                 rows = (
-                    np.array(list(map(self._features, x))) for x in (architectures, self._taught)
+                    np.array(list(map(self._features, x))) for x in (architectures, self._fitted_on)
                 )
-                bonus = roam * self._target_spread * novelty(*rows)
+                bonus = novelty * self._target_spread * distance_from_measured(*rows)
         mean, std = answer if isinstance(answer, tuple) else (answer, np.zeros(len(architectures)))
         shapes = {np.shape(mean), np.shape(std)}
         if shapes != {(len(architectures),)} or not np.isfinite([mean, std]).all():
@@ -71,7 +80,10 @@ class Predictor:
         scores = self._to_score(mean).tolist()
         spreads = ((self._to_score(mean + std) - self._to_score(mean - std)) / 2).tolist()
         order = np.argsort(-(mean + explore * std + bonus), kind="stable").tolist()
-        return [Prediction(architectures[at], scores[at], spreads[at]) for at in order]
+        return [
+            Prediction(architectures[at], scores[at], spreads[at], self._estimate_costs)
+            for at in order
+        ]
 
     def _inputs(self, architectures: Sequence[Architecture]) -> Any:
         return inputs_for(self._surrogate, self._space, architectures, self._features)

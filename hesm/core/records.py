@@ -1,15 +1,23 @@
 """The values that pass between the parts of a search."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.floating[Any]]
 
 Architecture: TypeAlias = Any
 """An immutable, hashable, JSON-serialisable value whose meaning only its space knows."""
 
 Weights: TypeAlias = Mapping[str, Any]
 """Tensors by name. The core passes them on without looking inside."""
+
+Costs: TypeAlias = Mapping[str, float]
+"""What an architecture costs to use, by name: `params`, `flops`, and `latency` in seconds."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class Budget:
     generations: int | None = None
     seconds: float | None = None  # on the journal's clock
     trial_seconds: float | None = None  # after which a trial fails
+    expected_trials: int | None = None  # about how many fit into `seconds`, if that is known
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class Level:
 
     name: str
     share: float = 1.0  # of the run's time
-    finalists: int = 0  # if set, the level follows the search, for the best of the level before
+    finalists: int = 0  # if set, this many of the best are measured here once the search is over
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,14 @@ class Prediction:
     architecture: Architecture
     score: float
     std: float = 0.0
+    estimate: Callable[[Architecture], Costs] | None = field(
+        default=None, compare=False, repr=False
+    )
+
+    @property
+    def costs(self) -> Costs:
+        """The expected costs. They are worked out on demand, since most are never read."""
+        return self.estimate(self.architecture) if self.estimate else {}
 
 
 @dataclass(frozen=True)
@@ -73,6 +90,7 @@ class Outcome:
     train_seconds: float = 0.0
     validate_seconds: float = 0.0
     metrics: Mapping[str, float] = field(default_factory=dict)
+    costs: Costs = field(default_factory=dict)
     weights: Weights | None = None
     error: str | None = None
 
@@ -81,7 +99,7 @@ class Outcome:
         """From a journal's measurement, whose score is the measurer's times `sign`."""
         score = math.nan if event["score"] is None else sign * event["score"]
         seconds = event["train_seconds"], event["validate_seconds"]
-        return cls(score, *seconds, metrics=event["metrics"], error=event["error"])
+        return cls(score, *seconds, event["metrics"], event["costs"], error=event["error"])
 
 
 @dataclass(frozen=True)
@@ -99,6 +117,7 @@ class Measurement:
     train_seconds: float
     validate_seconds: float
     metrics: Mapping[str, float]
+    costs: Costs
     error: str | None
 
     @classmethod
@@ -113,6 +132,7 @@ class Measurement:
             train_seconds=outcome.train_seconds,
             validate_seconds=outcome.validate_seconds,
             metrics=outcome.metrics,
+            costs=outcome.costs,
             error=outcome.error,
         )
 
@@ -137,8 +157,8 @@ class Measurement:
 
     @property
     def merit(self) -> tuple[int, float, float]:
-        """Orders measurements: by level, then by `guide`, and a tie by the lower loss."""
-        return self.level, guide(self.score, self.metrics), -self.metrics.get("loss", 0.0)
+        """Orders measurements: by level, then by `ranking_value`, then by the lower loss."""
+        return self.level, ranking_value(self.score, self.metrics), -self.metrics.get("loss", 0.0)
 
     @property
     def seconds(self) -> float:
@@ -148,6 +168,6 @@ class Measurement:
 Score: TypeAlias = Prediction | Measurement
 
 
-def guide(score: float, metrics: Mapping[str, float]) -> float:
-    """What ranks a trial within its level: the score, unless the measurer has a steadier figure."""
+def ranking_value(score: float, metrics: Mapping[str, float]) -> float:
+    """What orders the trials of one level: a `ranking_loss` if there is one, else the score."""
     return -metrics["ranking_loss"] if "ranking_loss" in metrics else score

@@ -13,7 +13,7 @@ from hesm.core.errors import InputError, unknown
 from hesm.core.interfaces import INTERFACES
 
 KINDS = tuple(INTERFACES)
-ALL_KINDS = (*KINDS, "table")  # a table is a function from a name to a `hesm.tables.Table`
+ALL_KINDS = (*KINDS, "source", "exporter", "table")
 INTERFACE_VERSION = 1  # a plugin's module gives its own as HESM_INTERFACE; if not, it is 1
 OWN_PACKAGE = "hesm"
 
@@ -43,14 +43,15 @@ class Entry:
     def __str__(self) -> str:
         return f"The {self.kind} {self.name!r} of the package {self.package}"
 
-    def load(self) -> Any:
+    def load(self, interface: type | None = None) -> Any:
+        """Import the component. `interface` is its base class, for a kind outside the core."""
         try:
             component = resolve_name(self.target)
         except (Exception, SystemExit) as error:
             raise InputError(f"{self} failed to load: {error}.") from error
-        interface = INTERFACES.get(self.kind)
+        interface = interface or INTERFACES.get(self.kind)
         if interface and interface not in getattr(component, "__mro__", ()):
-            raise InputError(f"{self} is not a subclass of hesm.{interface.__name__}.")
+            raise InputError(f"{self} is not a subclass of {interface.__name__}.")
         return component
 
 
@@ -93,8 +94,8 @@ class Registry:
             raise InputError(_clash(found))
         return found[0]
 
-    def load(self, kind: str, name: str) -> Any:
-        return self.find(kind, name).load()
+    def load(self, kind: str, name: str, interface: type | None = None) -> Any:
+        return self.find(kind, name).load(interface)
 
     def _matches(self, kind: str, name: str) -> list[Entry]:
         found = (entry for entry in self.entries if (entry.kind, entry.name) == (kind, name))

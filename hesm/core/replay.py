@@ -1,7 +1,8 @@
 """Resuming: the loop runs again from its start, and the journal answers for the past.
 
-So no component needs code to save itself. If the loop strays from the journal, as it may on
-another machine or with a newer plugin, a `rebase` event marks all before it as simply given.
+So no component needs code to save itself. The loop may diverge from the journal, on another
+machine or with a newer plugin. A `rebase` event then says that the trials before it are to be
+taken as given, not replayed.
 """
 
 from collections import deque
@@ -13,11 +14,11 @@ LOOP_EVENTS = {"phase", "measurement", "rejection", "generation", "timeout", "re
 IDENTITY = ("event", "name", "architecture", "level", "check")
 
 
-class Strayed(Exception):
+class Diverged(Exception):
     """The loop did not do what the journal says it did."""
 
 
-class Script:
+class Replay:
     """Stands between the loop and the journal, and writes only what is new."""
 
     def __init__(self, journal: Journal) -> None:
@@ -34,7 +35,7 @@ class Script:
 
     @property
     def given_phase(self) -> str | None:
-        """The furthest that the run had come at the rebase, unless that extended its budget."""
+        """The latest phase reached before the rebase. None if the rebase extended the budget."""
         phase: Event = {"name": None, "share_done": -1}
         for event in self.given:
             if "settings" in event:
@@ -48,5 +49,5 @@ class Script:
             return self._journal.write(kind, **fields)
         past, now = self._ahead.popleft(), {"event": kind, **fields}
         if any(past.get(key) != now.get(key) for key in IDENTITY):
-            raise Strayed
+            raise Diverged
         return past

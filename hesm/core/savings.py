@@ -60,7 +60,7 @@ def account(events: Sequence[Event]) -> Savings:
         initial_seconds=_seconds(initial),
         finalist_seconds=_seconds(finals),
         wall_seconds=events[-1]["elapsed"],
-        simulated=events[0].get("simulated", False),
+        simulated=events[0]["simulated"],
     )
 
 

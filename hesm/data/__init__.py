@@ -1,8 +1,52 @@
 """Images from any source, as one uint8 data set with fixed splits. No torch is imported."""
 
-from hesm.data.catalogue import Catalogue
-from hesm.data.dataset import ImageSet, load
-from hesm.data.pixels import Shape
-from hesm.data.sources import find
+from hesm.data.arrays import from_arrays
+from hesm.data.cache import cache_folder, cached, file_version, require_room
+from hesm.data.catalogue import (
+    SPLIT_NAMES,
+    Catalogue,
+    Split,
+    listing,
+    number_classes,
+    split_named,
+    words,
+)
+from hesm.data.dataset import ImageSet, load, load_at
+from hesm.data.pixels import Pixels, Shape, image_suffixes
+from hesm.data.rows import Row, check_spelling, read_rows
+from hesm.data.source import Source, find
+from hesm.data.stores import Files
+from hesm.data.tree import Place, Tree, is_clutter, may_be_image, scan, subfolders
 
-__all__ = ["Catalogue", "ImageSet", "Shape", "find", "load"]
+__all__ = [
+    "SPLIT_NAMES",
+    "Catalogue",
+    "Files",
+    "ImageSet",
+    "Pixels",
+    "Place",
+    "Row",
+    "Shape",
+    "Source",
+    "Split",
+    "Tree",
+    "cache_folder",
+    "cached",
+    "check_spelling",
+    "file_version",
+    "find",
+    "from_arrays",
+    "image_suffixes",
+    "is_clutter",
+    "listing",
+    "load",
+    "load_at",
+    "may_be_image",
+    "number_classes",
+    "read_rows",
+    "require_room",
+    "scan",
+    "split_named",
+    "subfolders",
+    "words",
+]

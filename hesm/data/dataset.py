@@ -1,6 +1,6 @@
 """The one form in which training sees any source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 import numpy as np
@@ -47,6 +47,13 @@ class ImageSet:
         step = max(len(self.train) * self.shape.height * self.shape.width // STATISTICS_PIXELS, 1)
         sample = self.images[self.train[::step]].reshape(-1, self.shape.colours)
         return sample.mean(axis=0).tolist(), np.maximum(sample.std(axis=0), 1.0).tolist()
+
+
+def load_at(catalogue: Catalogue, data: ImageSet, shape: Shape) -> ImageSet:
+    """The same images and splits, decoded from their files at another shape."""
+    if shape == data.shape:
+        return data
+    return replace(data, images=decode(catalogue, shape, lambda done, total: None).images)
 
 
 def load(

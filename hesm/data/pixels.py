@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 
-MOST_PIXELS = 150_000_000
+MAX_PIXELS = 150_000_000
 # Named, because Pillow hands some other formats to outside programs.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF")
 RESIZE_RULE = "stretch to the input's height and width with Pillow's Image.resize(..., BILINEAR)"
@@ -31,10 +31,10 @@ def open_image(file: str | IO[bytes]) -> Image.Image:
         except UnidentifiedImageError:
             raise ValueError(f"not an image in a known format ({', '.join(FORMATS)})") from None
         except Image.DecompressionBombError:
-            raise ValueError(f"over the limit of {MOST_PIXELS:,} pixels") from None
-    if image.width * image.height > MOST_PIXELS:
+            raise ValueError(f"over the limit of {MAX_PIXELS:,} pixels") from None
+    if image.width * image.height > MAX_PIXELS:
         image.close()
-        raise ValueError(f"over the limit of {MOST_PIXELS:,} pixels")
+        raise ValueError(f"over the limit of {MAX_PIXELS:,} pixels")
     if image.format == "TIFF":
         image.filename = ""  # or Pillow maps the file into memory, which garbles a turned one
     return image

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hesm.core import InputError
-from hesm.core.text import read_text
+from hesm.core.files import read_text
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: commas also occur within numbers and names
 SNIFFED_ROWS = 200

@@ -7,7 +7,7 @@ from hesm.core import InputError, derive_rng
 from hesm.data.catalogue import Catalogue, Split, listing
 
 HELD_OUT_SHARE = 0.15
-MOST_HELD_OUT = 5000
+MAX_HELD_OUT = 5000
 UNUSED = -1
 
 
@@ -81,7 +81,7 @@ def _hold_out(
     order = np.argsort(labels + lots)
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(firsts))
+    share = min(HELD_OUT_SHARE, MAX_HELD_OUT / len(firsts))
     quota = np.maximum((counts * share).round().astype(np.int64), 1)
     place = (rank // quota[labels])[groups]
     for number, split in enumerate(missing):

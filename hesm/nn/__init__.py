@@ -1,27 +1,11 @@
-"""What trainable spaces share: operations, cells, stems and heads, and shared weights."""
+"""How a search space describes its networks.
 
-from hesm.nn.cell import Cell, DropPath
-from hesm.nn.folding import Folding
-from hesm.nn.network import Head, Network, auxiliary_head, stem
-from hesm.nn.norm import BatchNorm
-from hesm.nn.operations import OPERATIONS, Rectified, convolution, factorized_reduce
-from hesm.nn.parts import Parts
-from hesm.trainable import Stack, TrainableSpace
+Importing this loads no torch, so that a trainable space can be searched on a table at once.
+"""
 
-__all__ = [
-    "OPERATIONS",
-    "BatchNorm",
-    "Cell",
-    "DropPath",
-    "Folding",
-    "Head",
-    "Network",
-    "Parts",
-    "Rectified",
-    "Stack",
-    "TrainableSpace",
-    "auxiliary_head",
-    "convolution",
-    "factorized_reduce",
-    "stem",
-]
+from hesm.nn.recipe import Recipe
+from hesm.nn.space import TrainableSpace
+from hesm.nn.spec import Context, Cost, NetworkOptions, NetworkSpec
+from hesm.nn.stages import Stage
+
+__all__ = ["Context", "Cost", "NetworkOptions", "NetworkSpec", "Recipe", "Stage", "TrainableSpace"]

@@ -96,5 +96,6 @@ def _same(component: type) -> type:
 
 def _rules(kind: str) -> list[Rule]:
     """Imported on demand, since a supernet's need torch."""
-    modules = (import_module(f"hesm.testing.{name}") for name in ("common", kind))
+    names = ["common", kind, *["networks"] * (kind == "space")]
+    modules = (import_module(f"hesm.testing.{name}") for name in names)
     return [rule for module in modules for rule in module.RULES]

@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from hesm.core.journal import Event, select
-from hesm.testing.subject import Subject, rehearse, require
+from hesm.testing.subject import Subject, mock_search, require
 
 
 def implements_its_interface(subject: Subject) -> None:
@@ -36,9 +36,9 @@ def can_be_copied(subject: Subject) -> None:
 def replays_from_a_journal(subject: Subject) -> None:
     """A resumed search runs again from its start and must choose as it did. Draw only from the
     generator or seed that you are given, read no clock, and keep state in the instance."""
-    whole = rehearse(subject.method())
+    whole = mock_search(subject.method())
     for third in (1, 2):
-        resumed = rehearse(subject.method(), past=whole[: third * len(whole) // 3])
+        resumed = mock_search(subject.method(), past=whole[: third * len(whole) // 3])
         is_same = _trials(resumed) == _trials(whole) and not select(resumed, "rebase")
         require(is_same, "A resumed search chose other trials than the unbroken one")
 

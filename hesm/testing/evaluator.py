@@ -7,7 +7,7 @@ from typing import Any
 
 from hesm.core import Architecture, Evaluator, History, Prediction, Predictor, Request
 from hesm.testing.common import replays_from_a_journal
-from hesm.testing.subject import Subject, rehearse, require
+from hesm.testing.subject import Subject, mock_search, require
 
 
 def decides_on_every_candidate(subject: Subject) -> None:
@@ -65,7 +65,7 @@ class Watched(Evaluator):
 
 def _watch(subject: Subject, **conditions: Any) -> None:
     method = subject.method()
-    rehearse(replace(method, evaluator=Watched(method.evaluator)), **conditions)
+    mock_search(replace(method, evaluator=Watched(method.evaluator)), **conditions)
 
 
 RULES = [

@@ -8,7 +8,6 @@ import numpy as np
 from hesm.core import Architecture, InputError, derive_rng
 from hesm.testing.common import replays_from_a_journal
 from hesm.testing.subject import Breach, Subject, require
-from hesm.trainable import Stack, TrainableSpace
 
 SAMPLES = 30
 
@@ -80,29 +79,6 @@ def describes_itself_for_the_report(subject: Subject) -> None:
                 require(0 <= edge.input < edge.node, f"It has the edge {edge}")
 
 
-def builds_networks_if_trainable(subject: Subject) -> None:
-    """Have `network` map a batch of images of any size to one logit for each class. Take each
-    module that has weights from `parts`, under a name that says which operation it is."""
-    space = subject.space()
-    if not isinstance(space, TrainableSpace):
-        return
-    import torch
-
-    from hesm.nn import Parts
-
-    for colours, side in ((3, 16), (1, 11)):
-        stack, parts = Stack(cells=3, channels=4, classes=5, colours=colours), Parts()
-        for each in subject.samples(3):
-            network = space.network(each, stack, parts)
-            logits = network(torch.ones(2, colours, side, side))
-            require(logits.shape == (2, 5), f"For 2 images and 5 classes it gave {logits.shape}")
-            shared = {x for part in parts.modules.values() for x in part.parameters()}
-            for name, weight in network.named_parameters():
-                require(weight in shared, f"The weight {name} is not from `parts`")
-            alone = space.network(each, stack, Parts())
-            require(repr(alone) == repr(network), "Two different modules have one name in `parts`")
-
-
 def _population(subject: Subject) -> list[Architecture]:
     """Samples, mutants and children."""
     space, rng, parents = subject.space(), derive_rng(0, "variation"), subject.samples(SAMPLES)
@@ -118,6 +94,5 @@ RULES = [
     encodes_at_one_length,
     mutates_and_crosses,
     describes_itself_for_the_report,
-    builds_networks_if_trainable,
     replays_from_a_journal,
 ]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from hesm.core import Architecture, SearchSpace, derive_rng
 from hesm.core.journal import Event, Journal
 from hesm.core.loop import Method, search
-from hesm.core.measuring import InProcess, Measurer
+from hesm.core.measurer import InProcess, Measurer
 from hesm.core.records import Budget, Level, Outcome, Trial
 from hesm.core.registry import installed
 
@@ -18,7 +18,7 @@ COMPANIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "surrogate": ("gp", {}),
 }
 TRIALS = 14
-MOST_GENERATIONS = 40
+MAX_GENERATIONS = 40
 
 
 class Breach(AssertionError):
@@ -68,16 +68,16 @@ def merit(space: SearchSpace[Any], architecture: Architecture) -> float:
     return float(derive_rng(0, "effects").normal(size=len(code)) @ code)
 
 
-class MadeUp(Measurer):
+class MockMeasurer(Measurer):
     def __init__(self, score: Callable[[Trial], float], levels: int) -> None:
         self._score = score
         self.levels = [Level(f"level {number}") for number in range(levels)]
 
-    def measure(self, trial: Trial, brief: None) -> Outcome:
+    def measure(self, trial: Trial, job: None) -> Outcome:
         return Outcome(self._score(trial))
 
 
-def rehearse(
+def mock_search(
     method: Method,
     trials: int = TRIALS,
     constant: float | None = None,
@@ -93,8 +93,8 @@ def rehearse(
             return math.nan
         return merit(method.space, trial.architecture) if constant is None else constant
 
-    measurer, journal = MadeUp(score, levels), Journal(None, past=past)
+    measurer, journal = MockMeasurer(score, levels), Journal(None, past=past)
     executor = InProcess(measurer)
     executor.width = in_flight
-    search(method, measurer, Budget(trials, MOST_GENERATIONS), 0, journal, executor)
+    search(method, measurer, Budget(trials, MAX_GENERATIONS), 0, journal, executor)
     return journal.events

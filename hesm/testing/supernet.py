@@ -7,9 +7,10 @@ import torch
 
 from hesm.core import Weights, derive_rng
 from hesm.data import find, load
-from hesm.nn import Stack
+from hesm.nn import Context, Recipe
+from hesm.testing.networks import smallest_size
 from hesm.testing.subject import Subject, require
-from hesm.training import Device, Effort, Feed, Recipe, Task
+from hesm.training import BatchLoader, Device, Effort, Task
 
 STEPS = 3
 
@@ -56,10 +57,12 @@ def replays_from_a_journal(subject: Subject) -> None:
     require(_equal(*endings), "With one seed and the same trials, it gave different weights")
 
 
-def _pretrained(subject: Subject, steps: int = STEPS) -> tuple[Any, Task]:
+def _pretrained(subject: Subject, steps: int = STEPS) -> tuple[Any, Any]:
     images = derive_rng(0, "images").integers(256, size=(40, 8, 8, 3), dtype=np.uint8)
-    feed = Feed(load(find((images, np.arange(40) % 2))), Device.choose("cpu", "fp32"))
-    task = Task(subject.space(), Stack(cells=3, channels=4, classes=2), feed, Recipe(batch_size=8))
+    loader = BatchLoader(load(find((images, np.arange(40) % 2))), Device.choose("cpu", "fp32"))
+    space, recipe = subject.space(), Recipe(batch_size=8)
+    context = smallest_size(space, Context(2, loader.data.shape, recipe, space.NetworkOptions()))
+    task = space.supernet_task(Task(space, context, loader, recipe))
     supernet = subject.build()
     supernet.pretrain(task, Effort(steps), 7)
     return supernet, task

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import kendalltau
 
 from hesm.core import Architecture, Array
-from hesm.core.interfaces import SurrogateInput
 from hesm.core.predictor import inputs_for
+from hesm.core.surrogate import SurrogateInput
 from hesm.testing.common import replays_from_a_journal
 from hesm.testing.subject import Subject, merit, require
 
@@ -59,22 +59,22 @@ def leaves_the_scores_unchanged(subject: Subject) -> None:
 
 def predicts_higher_for_better(subject: Subject) -> None:
     """Predict the scores themselves, in the inputs' order. Higher is always better."""
-    taught, scores, rising, falling = _opposite_lessons(subject)
+    taught, scores, rising, falling = _opposite_fits(subject)
     if not np.array_equal(rising, falling):  # else it is a proxy, which learns nothing
         tau = np.nan_to_num(kendalltau(rising[0] - falling[0], scores).statistic)
-        require(tau > 0.2, f"On its own {len(taught)} lessons, its Kendall τ is {tau:.2f}")
+        require(tau > 0.2, f"On its own {len(taught)} training_data, its Kendall τ is {tau:.2f}")
 
 
 def learns_again_at_each_fit(subject: Subject) -> None:
     """One instance is fitted in every generation, each time on all the measurements so far."""
-    taught, scores, rising, falling = _opposite_lessons(subject)
+    taught, scores, rising, falling = _opposite_fits(subject)
     surrogate = subject.build()
     first, second = (_answer(subject, taught, x * scores, taught, surrogate) for x in (1, -1))
     is_stale = np.array_equal(first, second) and not np.array_equal(rising, falling)
     require(not is_stale, "A second fit, on the opposite scores, changed no prediction")
 
 
-def _opposite_lessons(subject: Subject) -> tuple[list[Architecture], Array, Array, Array]:
+def _opposite_fits(subject: Subject) -> tuple[list[Architecture], Array, Array, Array]:
     """Architectures, scores, and the answers after learning those scores or their negatives."""
     space, taught = subject.space(), subject.samples(TAUGHT)
     scores = np.array([merit(space, each) for each in taught])

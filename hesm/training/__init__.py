@@ -1,22 +1,20 @@
-"""The one training loop, with its batches, augmentation and device policy."""
+"""The one training loop, with its batches, augmentation and choice of device."""
 
-from hesm.config import Recipe
 from hesm.training.device import Device
-from hesm.training.feed import Feed
+from hesm.training.evaluation import Evaluation, evaluate, recalibrate
+from hesm.training.loader import BatchLoader
 from hesm.training.loop import Effort, Progress, Training, train
-from hesm.training.scoring import Assessment, assess, recalibrate
 from hesm.training.task import Task
 
 __all__ = [
-    "Assessment",
+    "BatchLoader",
     "Device",
     "Effort",
-    "Feed",
+    "Evaluation",
     "Progress",
-    "Recipe",
     "Task",
     "Training",
-    "assess",
+    "evaluate",
     "recalibrate",
     "train",
 ]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hesm.config import Recipe
+from hesm.nn import Recipe
 
 
 def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from hesm.nn import Network
 from hesm.training.step import Step
 
-EAGER_STEPS = 2  # make the update rule's state, which a recording must find in place
-LEAST_STEPS = 20  # fewer do not repay the recording
+EAGER_STEPS = 2  # these create the optimizer's state, which must exist before recording
+MIN_STEPS = 20  # a shorter training is not worth recording
 TOLERANCE = 0.1  # of the size of the update; a GPU sums in no fixed order
 
 Recorder: TypeAlias = Callable[[Callable[[], None], torch.Generator], Callable[[], Any]]
@@ -46,7 +45,7 @@ class CapturedStep:
         self._scheduled = progress, seed
         self._step.schedule(progress, seed)
 
-    def __call__(self, network: Network, images: Tensor, labels: Tensor) -> None:
+    def __call__(self, network: nn.Module, images: Tensor, labels: Tensor) -> None:
         self._count += 1
         if self._replay:
             torch._foreach_copy_(self._batch, [images, labels])
@@ -56,7 +55,7 @@ class CapturedStep:
         else:
             self._step(network, images, labels)
 
-    def _try_recording(self, network: Network, images: Tensor, labels: Tensor) -> None:
+    def _try_recording(self, network: nn.Module, images: Tensor, labels: Tensor) -> None:
         step, weights = self._step, [each.detach() for each in network.parameters()]
         state = [*weights, *network.buffers(), step.totals, *step.rule.tensors()]
         before = [each.clone() for each in state]

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from hesm.core import Weights
 from hesm.core.errors import StorageError
-from hesm.files import replace_file
+from hesm.core.files import replace_file
 from hesm.training.optimizers import UpdateRule
 
 
@@ -31,19 +31,16 @@ def load_weights(path: Path) -> tuple[dict[str, Tensor], Any]:
         raise StorageError(f"Cannot read the weights in {path}: {error}") from None
 
 
-class Place(NamedTuple):
-    path: Path
-    interval: float  # seconds between savings
-
-
 class Checkpoint:
-    """Tensors are numbered as the training meets them, which suits a supernet that grows."""
+    """Tensors are stored by the order in which they first appear, since a supernet grows."""
 
-    def __init__(self, place: Place, on_save: Callable[[], object] = lambda: None) -> None:
-        self._path, self._interval = place
+    def __init__(
+        self, path: Path, interval: float, on_save: Callable[[], object] = lambda: None
+    ) -> None:
+        self._path, self._interval = path, interval  # seconds between saves
         self._on_save = on_save
         self._saved = time.monotonic()
-        self._met: dict[Tensor, None] = {}
+        self._tracked: dict[Tensor, None] = {}
         self._latest: nn.Module | None = None
         self._stored, facts = load_weights(self._path) if self._path.exists() else ({}, {})
         self.position: dict[str, Any] | None = facts.get("position")
@@ -54,13 +51,13 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() - self._saved >= self._interval
 
-    def meet(self, network: nn.Module) -> None:
+    def track(self, network: nn.Module) -> None:
         if network is not self._latest:
             self._latest = network
-            self._met |= dict.fromkeys([*network.parameters(), *network.buffers()])
+            self._tracked |= dict.fromkeys([*network.parameters(), *network.buffers()])
 
     def recall(self, compute: Callable[[], float]) -> float:
-        """A value that rests on the weights of its time, which a resumed training has no more."""
+        """Compute a value and store it or, while resuming, give the one that was stored."""
         if self._recalled == len(self._values):
             self._values.append(compute())
         self._recalled += 1
@@ -68,7 +65,7 @@ class Checkpoint:
 
     def save(self, position: dict[str, Any], rule: UpdateRule) -> None:
         tensors = {}
-        for number, each in enumerate(self._met):
+        for number, each in enumerate(self._tracked):
             tensors[f"{number}"] = each
             tensors |= {f"{number}.{kind}": x[each] for kind, x in rule.states.items() if each in x}
         save_weights(self._path, tensors, {"position": position, "values": self._values})
@@ -77,12 +74,14 @@ class Checkpoint:
 
     @torch.no_grad()
     def restore(self, rule: UpdateRule) -> None:
-        """Call it once the networks of all the saved steps have been met again."""
-        met = list(self._met)
+        """Call it once the networks of all the saved steps have been tracked again."""
+        tracked = list(self._tracked)
         try:
             for name, stored in self._stored.items():
                 number, _, kind = name.partition(".")
-                (rule.states[kind][met[int(number)]] if kind else met[int(number)]).copy_(stored)
+                (rule.states[kind][tracked[int(number)]] if kind else tracked[int(number)]).copy_(
+                    stored
+                )
         except (IndexError, RuntimeError):
             raise StorageError(
                 f"{self._path} does not fit the network; a plugin may have changed. Delete the "

@@ -4,6 +4,8 @@ import ctypes
 import os
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -56,6 +58,13 @@ class Device:
     def generator(self, seed: int) -> torch.Generator:
         return torch.Generator(self.place).manual_seed(seed)
 
+    def global_generator(self) -> torch.Generator:
+        """The generator that torch's layers draw from."""
+        if self.place.type != "cuda":
+            return torch.default_generator
+        index = torch.cuda.current_device() if self.place.index is None else self.place.index
+        return torch.cuda.default_generators[index]
+
     def clock(self) -> float:
         """The time once all queued work is done."""
         if self.place.type == "cuda":
@@ -74,9 +83,19 @@ def _fastest_precision(place: torch.device) -> str:
     return "bf16" if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else "fp32"
 
 
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 @cache
 def keep_freed_memory() -> None:
-    """glibc would hand each step's activations back to the kernel, and fault them in again."""
+    """Stop glibc from returning freed memory to the system: each step would have to get it back."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_MAX, 0)

@@ -4,16 +4,16 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, field
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from hesm.config import Recipe
 from hesm.core import derive_seed
-from hesm.nn import Network
+from hesm.nn import Recipe
 from hesm.training import capture
 from hesm.training.checkpoint import Checkpoint
-from hesm.training.feed import Feed
+from hesm.training.loader import BatchLoader
 from hesm.training.step import Step
 
 CURVE_POINTS = 25
@@ -25,9 +25,14 @@ class Effort:
 
     steps: float = math.inf
     seconds: float = math.inf
+    min_steps: int = 0  # these are trained even if they take more than `seconds`
 
     def progress(self, steps: int, seconds: float) -> float:
-        return max(steps / self.steps, seconds / self.seconds)
+        """The share of the training that is done."""
+        by_clock = seconds / self.seconds if self.seconds > 0 else 1.0
+        if self.min_steps:
+            by_clock = min(by_clock, steps / self.min_steps)
+        return min(max(steps / self.steps if self.steps else 1.0, by_clock), 1.0)
 
 
 @dataclass(frozen=True)
@@ -44,21 +49,21 @@ class Progress:
 class Training:
     steps: int
     seconds: float
-    loss: float  # the mean over the second half; the first only tells how quick the start was
+    loss: float  # the mean over the second half of the steps
 
 
 @dataclass
 class Position:
     """How far a training is. With the weights, it is all that a checkpoint needs."""
 
-    effort: tuple[float, float]
+    effort: tuple[Any, ...]
     step: int = 0
     seconds: float = 0.0
     progress: float = 0.0
     totals: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of loss and accuracy
-    early_steps: int = 0  # in the first half, and their summed loss
-    early_loss: float = 0.0
-    # As of the curve's last point.
+    early_steps: int = 0  # in the first half of the training
+    early_loss: float = 0.0  # summed over those steps
+    # The number of points on the curve so far, and the step and totals at the last of them.
     points: int = 0
     reported_step: int = 0
     reported: list[float] = field(default_factory=lambda: [0.0, 0.0])
@@ -71,9 +76,10 @@ class Position:
         return Progress(self.step, self.progress, *means)
 
 
+@torch.random.fork_rng(devices=[])
 def train(
-    network: Network | Callable[[], Network],
-    feed: Feed,
+    network: nn.Module | Callable[[], nn.Module],
+    loader: BatchLoader,
     recipe: Recipe,
     effort: Effort,
     seed: int,
@@ -81,16 +87,28 @@ def train(
     should_stop: Callable[[int], bool] | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> Training:
-    """Train a network or, given a function, whichever network it returns for each step."""
-    device, eager = feed.device, Step(feed.device, recipe, feed.pieces)
+    """Train a network on the loader's training images.
 
-    def next_network() -> Network:
-        path = network if isinstance(network, Network) else network()
+    Args:
+        network: A module, or for a supernet a function that returns the module for the next step.
+            On resuming, the function is first called once for each step that was already done.
+        loader: The source of the batches.
+        recipe: The optimizer, schedule and augmentation.
+        effort: How long to train.
+        seed: It decides the batches and every other random draw.
+        on_progress: Called with each point of the training curve.
+        should_stop: Called with the step's number after each step. True ends the training.
+        checkpoint: Where to save the training now and then, and to resume it from.
+    """
+    device, eager = loader.device, Step(loader.device, recipe, loader.pieces)
+
+    def next_network() -> nn.Module:
+        path = network if isinstance(network, nn.Module) else network()
         if checkpoint:
-            checkpoint.meet(path)
+            checkpoint.track(path)
         return path
 
-    at = Position((effort.steps, effort.seconds), progress=float(min(astuple(effort)) <= 0))
+    at = Position(astuple(effort), progress=effort.progress(0, 0.0))
     if checkpoint and checkpoint.position:
         at = Position(**checkpoint.position)
         for _ in range(at.step):
@@ -98,8 +116,8 @@ def train(
         checkpoint.restore(eager.rule)
         eager.totals += torch.tensor(at.totals, dtype=torch.float64, device=device.place)
     effort, started = Effort(*at.effort), device.clock() - at.seconds
-    batches = feed.training(recipe, seed, at.step)
-    is_fixed = isinstance(network, Network) and effort.steps - at.step >= capture.LEAST_STEPS
+    batches = loader.training(recipe, seed, at.step)
+    is_fixed = isinstance(network, nn.Module) and effort.steps - at.step >= capture.MIN_STEPS
     record = capture.RECORDERS.get(device.place.type) if is_fixed and recipe.capture else None
     update = capture.CapturedStep(eager, record) if record else eager
     while at.progress < 1:
@@ -109,7 +127,7 @@ def train(
         update(next_network(), *next(batches))
         at.step, at.seconds = at.step + 1, time.perf_counter() - started
         has_converged = should_stop and should_stop(at.step)
-        at.progress = 1.0 if has_converged else min(effort.progress(at.step, at.seconds), 1.0)
+        at.progress = 1.0 if has_converged else effort.progress(at.step, at.seconds)
         if on_progress and at.progress * CURVE_POINTS >= at.points + 1:
             at.totals = _finite(eager.totals)
             on_progress(at.next_point())

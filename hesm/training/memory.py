@@ -8,7 +8,7 @@ import torch
 
 from hesm.training.task import Task
 
-MOST_PIECES = 16
+MAX_PIECES = 16
 T = TypeVar("T")
 
 
@@ -18,13 +18,11 @@ def within_memory(task: Task, work: Callable[[Task], T]) -> T:
         try:
             return work(task)
         except (MemoryError, RuntimeError) as error:
-            pieces = 2 * task.feed.pieces
-            if not _is_out_of_memory(error) or pieces > min(
-                MOST_PIECES, task.recipe.batch_size / 2
-            ):
+            pieces = 2 * task.loader.pieces
+            if not _is_out_of_memory(error) or pieces > min(MAX_PIECES, task.recipe.batch_size / 2):
                 raise
         torch.cuda.empty_cache()  # out here, where the error no longer holds the tensors
-        task = replace(task, feed=task.feed.in_pieces(pieces))
+        task = replace(task, loader=task.loader.in_pieces(pieces))
 
 
 def _is_out_of_memory(error: Exception) -> bool:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
 
-from hesm.config import Recipe
+from hesm.nn import Recipe
 
 MOMENTUM = 0.9
 GRADIENT_CLIP = 5.0
@@ -20,7 +20,7 @@ MUON_RATE = 2.0  # times the learning rate
 HEAD_RATE = 4.0  # times the learning rate, over the root of the head's width
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # from Jordan et al., "Muon", 2024
 NEWTON_SCHULZ_STEPS = 4
-LEAST_BF16_VALUES = 60_000  # fewer are orthogonalised faster in fp32
+MIN_BF16_VALUES = 60_000  # fewer are orthogonalised faster in fp32
 
 
 class _State(dict[Tensor, Tensor]):
@@ -98,7 +98,7 @@ class Muon(UpdateRule):
         torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
         ahead = torch.stack(gradients).lerp_(torch.stack(means), MOMENTUM)
         matrices = ahead.flatten(2)
-        if self._bf16 and matrices.numel() >= LEAST_BF16_VALUES:
+        if self._bf16 and matrices.numel() >= MIN_BF16_VALUES:
             matrices = matrices.bfloat16()
         rows, columns = matrices.shape[1:]
         updates = _orthogonal(matrices.mT).mT if rows > columns else _orthogonal(matrices)

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from hesm.config import Recipe
-from hesm.nn import Network
+from hesm.nn import Recipe
+from hesm.nn.layers import Network
 from hesm.training.augmentation import drop_paths
 from hesm.training.device import Device
 from hesm.training.optimizers import UPDATE_RULES
@@ -19,7 +19,7 @@ FIRST_LOSS_SCALE = 2.0**10
 
 
 class Step:
-    """All that changes between steps lives in tensors, and none is read: a GPU can replay it."""
+    """Whatever changes between steps is kept in tensors, so that a CUDA graph can replay it."""
 
     def __init__(self, device: Device, recipe: Recipe, pieces: int = 1) -> None:
         """A batch goes through the network in `pieces`, which need less memory."""
@@ -28,22 +28,24 @@ class Step:
         self._device = device
         self._recipe = recipe
         self._pieces = pieces
-        self._network: Network | None = None
+        self._network: nn.Module | None = None
         self._rate, self._drop_rate = torch.zeros(2, device=device.place)
         self._scaler = torch.GradScaler(
             device.place.type, FIRST_LOSS_SCALE, enabled=device.dtype == torch.float16
         )
         self.generator = device.generator(0)
+        self._global_generator = device.global_generator()
         self.rule = UPDATE_RULES[recipe.optimizer](recipe, device.precision == "bf16")
         self.totals = torch.zeros(2, device=device.place, dtype=torch.float64)  # loss, accuracy
 
     def schedule(self, progress: float, seed: int) -> None:
         self._rate.fill_(self._recipe.rate(progress))
+        self._global_generator.manual_seed(seed)  # dropout draws from it
         if self._recipe.drop_path:
             self._drop_rate.fill_(self._recipe.drop_path * progress)
             self.generator.manual_seed(seed)
 
-    def __call__(self, network: Network, images: Tensor, labels: Tensor) -> None:
+    def __call__(self, network: nn.Module, images: Tensor, labels: Tensor) -> None:
         if network is not self._network:
             self._network, self._weights = network, list(network.parameters())
         if not network.training:
@@ -61,17 +63,22 @@ class Step:
         for each in used:
             each.grad = None
 
-    def _loss_and_accuracy(self, network: Network, images: Tensor, labels: Tensor) -> Tensor:
+    def _loss_and_accuracy(self, network: nn.Module, images: Tensor, labels: Tensor) -> Tensor:
         recipe = self._recipe
         drop_path = partial(drop_paths, rate=self._drop_rate, generator=self.generator)
-        logits, auxiliary = network.training_logits(images, drop_path if recipe.drop_path else None)
+        if isinstance(network, Network):
+            logits, auxiliary = network.training_logits(
+                images, drop_path if recipe.drop_path else None
+            )
+        else:
+            logits, auxiliary = network(images), None
         loss = cross_entropy(logits.float(), labels, label_smoothing=recipe.label_smoothing)
         if auxiliary is not None:
             loss = loss + recipe.auxiliary_weight * cross_entropy(auxiliary.float(), labels)
         return torch.stack([loss, (logits.argmax(dim=1) == labels).float().mean()])
 
     def _unscale(self, weights: Sequence[Tensor]) -> None:
-        """What overflowed counts as zero: to skip the step, the host would have to look."""
+        """A gradient that overflowed becomes zero. To skip the step, we would wait for the GPU."""
         holder: Any = SimpleNamespace(param_groups=[{"params": weights}])
         self._scaler.unscale_(holder)
         self._scaler.update()

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from hesm.core import InputError, SearchError
-from hesm.core.measuring import Worker
+from hesm.core.measurer import Worker
 from hesm.core.records import Outcome, Trial
-from hesm.workers.remote import answer, lost, pack, unpack, width_for
+from hesm.workers.remote import answer, pack, unpack, width_for, worker_died
 
 RETRIES = 2
 # Ray reads these from the environment alone. By its defaults, a wrong address takes many minutes.
@@ -25,6 +25,8 @@ ENVIRONMENT = {
     "RAY_py_gcs_connect_timeout_s": "5",
     "RAY_gcs_server_request_timeout_seconds": "5",
 }
+
+Payload = tuple[bytes, list[Any]]  # a pickle, and references to the arrays in it
 
 _workers: dict[str, Worker] = {}  # in a worker's process: the latest run's
 
@@ -63,15 +65,14 @@ class Cluster:
         import ray
 
         self.workers, self.width = workers, width_for(workers)
-        blob, maps = pack(worker)
-        # Each node fetches this once, and its workers share the arrays' memory.
-        self._luggage = ray.put((uuid.uuid4().hex, blob, [np.asarray(each) for each in maps]))
+        self._arrays: dict[int, tuple[np.memmap, Any]] = {}  # by id; the array keeps its id alive
+        self._payload = ray.put((uuid.uuid4().hex, self._pack(worker)))
         self._task = ray.remote(num_cpus=1, num_gpus=int(uses_gpus), max_calls=0)(_answer)
         self._threads = ThreadPoolExecutor(workers)
         self._running: set[Any] = set()
 
-    def submit(self, trial: Trial, brief: Any) -> Future[Outcome]:
-        return self._threads.submit(self._measure, trial, pickle.dumps(brief))
+    def submit(self, trial: Trial, job: Any) -> Future[Outcome]:
+        return self._threads.submit(self._measure, trial, self._pack(job))
 
     def close(self) -> None:
         import ray
@@ -81,15 +82,25 @@ class Cluster:
             ray.cancel(each, force=True)
         self._threads.shutdown()
 
-    def _measure(self, trial: Trial, brief: bytes) -> Outcome:
+    def _pack(self, value: Any) -> Payload:
+        """Each node fetches an array once, and its workers share that memory."""
         import ray
 
-        promise = self._task.options(max_retries=RETRIES).remote(self._luggage, trial, brief)
+        blob, maps = pack(value)
+        for each in maps:
+            if id(each) not in self._arrays:
+                self._arrays[id(each)] = each, ray.put(np.asarray(each))
+        return blob, [self._arrays[id(each)][1] for each in maps]
+
+    def _measure(self, trial: Trial, job: Payload) -> Outcome:
+        import ray
+
+        promise = self._task.options(max_retries=RETRIES).remote(self._payload, trial, job)
         self._running.add(promise)
         try:
             return pickle.loads(ray.get(promise))
         except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
-            return lost()
+            return worker_died()
         except ray.exceptions.RayError as error:
             raise SearchError(
                 f"The Ray cluster failed; each node needs the same packages as this one. {error}"
@@ -98,9 +109,11 @@ class Cluster:
             self._running.discard(promise)
 
 
-def _answer(luggage: tuple[str, bytes, list[np.ndarray]], trial: Trial, brief: bytes) -> bytes:
-    key, blob, arrays = luggage
-    if key not in _workers:
+def _answer(worker: tuple[str, Payload], trial: Trial, job: Payload) -> bytes:
+    import ray
+
+    run, (blob, arrays) = worker
+    if run not in _workers:
         _workers.clear()
-        _workers[key] = unpack(blob, arrays)
-    return answer(_workers[key], trial, brief)
+        _workers[run] = unpack(blob, ray.get(arrays))
+    return answer(_workers[run], trial, unpack(job[0], ray.get(job[1])))

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +19,10 @@ import numpy as np
 from loky.backend import resource_tracker
 
 from hesm.core import SearchError
-from hesm.core.measuring import Worker
+from hesm.core.measurer import Worker
 from hesm.core.records import Outcome, Trial
 from hesm.data.cache import cache_folder
-from hesm.workers.remote import answer, lost, pack, unpack, width_for
+from hesm.workers.remote import answer, pack, unpack, width_for, worker_died
 
 ATTEMPTS = 2  # a worker may be killed through no fault of its trial
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -34,8 +35,10 @@ class Mapped(NamedTuple):
     layout: dict[str, Any]
 
     def open(self) -> np.ndarray:
-        return np.ndarray(buffer=np.memmap(self.path, mode="r"), **self.layout)
+        return np.ndarray(buffer=_map_file(self.path), **self.layout)
 
+
+Payload = tuple[bytes, list[Mapped]]  # a pickle, and the arrays that it refers to
 
 _worker: Worker  # in a worker's process
 
@@ -44,8 +47,8 @@ class Processes:
     def __init__(self, worker: Worker, workers: int, gpus: Sequence[str]) -> None:
         self.workers, self.width = workers, width_for(workers)
         self._scratch: str | None = None
-        blob, maps = pack(worker)
-        self._luggage = blob, [self._in_a_file(each) for each in maps]
+        self._files: dict[int, tuple[np.memmap, Mapped]] = {}  # by id; the array keeps its id alive
+        self._payload = self._pack(worker)
         threads = dict.fromkeys(THREAD_VARIABLES, str(max(loky.cpu_count() // workers, 1)))
         self._environments = [
             threads | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {})
@@ -58,8 +61,8 @@ class Processes:
             self._idle.put(slot)
         self._threads = ThreadPoolExecutor(workers)
 
-    def submit(self, trial: Trial, brief: Any) -> Future[Outcome]:
-        return self._threads.submit(self._measure, trial, pickle.dumps(brief))
+    def submit(self, trial: Trial, job: Any) -> Future[Outcome]:
+        return self._threads.submit(self._measure, trial, self._pack(job))
 
     def close(self) -> None:
         with self._replacing:
@@ -70,6 +73,13 @@ class Processes:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
             resource_tracker.unregister(self._scratch, "folder")
+
+    def _pack(self, value: Any) -> Payload:
+        blob, maps = pack(value)
+        for each in maps:
+            if id(each) not in self._files:
+                self._files[id(each)] = each, self._in_a_file(each)
+        return blob, [self._files[id(each)][1] for each in maps]
 
     def _in_a_file(self, array: np.memmap) -> Mapped:
         """All processes map one file, so memory holds one copy."""
@@ -90,9 +100,9 @@ class Processes:
 
     def _start(self, slot: int) -> tuple[Any, Future[None]]:
         pool = loky.ProcessPoolExecutor(1, env=self._environments[slot])
-        return pool, pool.submit(_move_in, os.getpid(), *self._luggage)
+        return pool, pool.submit(_initialise, os.getpid(), self._payload)
 
-    def _measure(self, trial: Trial, brief: bytes) -> Outcome:
+    def _measure(self, trial: Trial, job: Payload) -> Outcome:
         slot = self._idle.get()
         try:
             for _ in range(ATTEMPTS):
@@ -100,22 +110,32 @@ class Processes:
                 if (error := ready.exception()) and not isinstance(error, loky.BrokenProcessPool):
                     raise SearchError(f"A worker could not start: {error!r}") from error
                 try:
-                    return pickle.loads(pool.submit(_answer, trial, brief).result())
+                    return pickle.loads(pool.submit(_answer, trial, job).result())
                 except loky.BrokenProcessPool:
                     with self._replacing:
                         if self._is_closed:
                             break
                         self._pools[slot] = self._start(slot)
-            return lost()
+            return worker_died()
         finally:
             self._idle.put(slot)
 
 
-def _move_in(driver: int, blob: bytes, files: Sequence[Mapped]) -> None:
+def _initialise(driver: int, worker: Payload) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_die_with, args=[driver], daemon=True).start()
-    _worker = unpack(blob, [each.open() for each in files])
+    _worker = _unpack(worker)
+
+
+def _unpack(payload: Payload) -> Any:
+    blob, files = payload
+    return unpack(blob, [each.open() for each in files])
+
+
+@cache
+def _map_file(path: str) -> np.memmap:
+    return np.memmap(path, mode="r")
 
 
 def _die_with(driver: int) -> None:
@@ -124,5 +144,5 @@ def _die_with(driver: int) -> None:
     os._exit(1)
 
 
-def _answer(trial: Trial, brief: bytes) -> bytes:
-    return answer(_worker, trial, brief)
+def _answer(trial: Trial, job: Payload) -> bytes:
+    return answer(_worker, trial, _unpack(job))

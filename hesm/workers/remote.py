@@ -1,4 +1,4 @@
-"""What both kinds of worker share: how a measurer reaches them, and how they answer."""
+"""What both kinds of worker share: how work is sent to them, and how they answer."""
 
 import faulthandler
 import io
@@ -12,18 +12,18 @@ import cloudpickle
 import numpy as np
 
 from hesm.core import InputError
-from hesm.core.measuring import Worker, attempt
+from hesm.core.measurer import Worker, attempt
 from hesm.core.records import Outcome, Trial
 
 GRACE_SECONDS = 5.0  # for a hung trial to notice its alarm
 
 
 def width_for(workers: int) -> int:
-    """Results are taken in order, so some trials must wait ready, or one slow one stalls all."""
+    """Results are taken in order, so without a queue one slow trial would idle the rest."""
     return workers + math.ceil(workers / 2) if workers > 1 else 1
 
 
-def pack(worker: Worker) -> tuple[bytes, list[np.memmap]]:
+def pack(value: Any) -> tuple[bytes, list[np.memmap]]:
     """A pickle, and the memory maps that it refers to but does not copy."""
     maps: list[np.memmap] = []
 
@@ -36,16 +36,16 @@ def pack(worker: Worker) -> tuple[bytes, list[np.memmap]]:
 
     file = io.BytesIO()
     try:
-        Pickler(file).dump(worker)
+        Pickler(file).dump(value)
     except Exception as error:
         raise InputError(
-            f"The objective cannot be sent to workers: {error}. Open such things inside it, or "
+            f"Your function cannot be sent to workers: {error}. Open such things inside it, or "
             "use one worker."
         ) from None
     return file.getvalue(), maps
 
 
-def unpack(blob: bytes, arrays: Sequence[np.ndarray]) -> Worker:
+def unpack(blob: bytes, arrays: Sequence[np.ndarray]) -> Any:
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, number: int) -> np.ndarray:
             return arrays[number]
@@ -53,7 +53,7 @@ def unpack(blob: bytes, arrays: Sequence[np.ndarray]) -> Worker:
     return Unpickler(io.BytesIO(blob)).load()
 
 
-def answer(worker: Worker, trial: Trial, brief: bytes) -> bytes:
+def answer(worker: Worker, trial: Trial, job: Any) -> bytes:
     """Measure a trial. If it hangs where no alarm reaches, the process ends.
 
     Tensors travel as plain pickles: torch would share them through handles that die with a worker.
@@ -62,10 +62,10 @@ def answer(worker: Worker, trial: Trial, brief: bytes) -> bytes:
         if trial.limit:
             faulthandler.dump_traceback_later(trial.limit + GRACE_SECONDS, exit=True, file=nowhere)
         try:
-            return pickle.dumps(attempt(worker, trial, pickle.loads(brief)))
+            return pickle.dumps(attempt(worker, trial, job))
         finally:
             faulthandler.cancel_dump_traceback_later()
 
 
-def lost() -> Outcome:
+def worker_died() -> Outcome:
     return Outcome(math.nan, error="WorkerDied: the trial crashed its worker, or hung it")

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hesm.core import Array, CategoricalSpace, InputError, Options, Picks
 
-MOST_VALUES = 5000
+MAX_VALUES = 5000
 NEARBY_SHARE = 0.5  # of a number's mutations, which go to a value near it
 
 
@@ -29,11 +29,11 @@ class Choices(CategoricalSpace):
         super().__init__(**options)
         self._lists = list(self.options.values.values())
         self.sizes = [len(values) for values in self._lists]
-        if sum(self.sizes) > MOST_VALUES:
+        if sum(self.sizes) > MAX_VALUES:
             widest = max(self.options.values, key=lambda name: len(self.options.values[name]))
             raise InputError(
                 f"The choices have {sum(self.sizes):,} values in all, over the limit of "
-                f"{MOST_VALUES:,}. {widest!r} has the most: thin it out, or leave it out."
+                f"{MAX_VALUES:,}. {widest!r} has the most: thin it out, or leave it out."
             )
         self._orders = {
             place: np.argsort(values).tolist()

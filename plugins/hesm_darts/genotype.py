@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hesm.graphs import Graph
+from hesm.core import Graph
 
 INPUTS = 2  # nodes 0 and 1 are the outputs of the two cells before
 # Those that are searched, in the paper's order.

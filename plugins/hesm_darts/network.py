@@ -4,19 +4,18 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from hesm.nn import (
+from hesm.cells import Stack
+from hesm.cells.nn import (
     Cell,
-    DropPath,
     Head,
-    Network,
     Parts,
     Rectified,
-    Stack,
     auxiliary_head,
     convolution,
     factorized_reduce,
     stem,
 )
+from hesm.nn.layers import DropPath, Network
 from hesm_darts.genotype import Genotype
 
 STEM_WIDENING = 3

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from hesm.core import Array, InputError, Options
-from hesm.graphs import Edge, Graph, Structure
-from hesm.trainable import Stack, TrainableSpace
+from hesm.cells import CellSpace, Stack, Structure
+from hesm.core import Array, Edge, Graph, InputError, Options
 from hesm_darts.genotype import INPUTS, OPERATIONS, Genotype
 from hesm_darts.text import format_genotype, parse_genotype
 
 if TYPE_CHECKING:
-    from hesm.nn import Network, Parts
+    from hesm.cells.nn import Parts
+    from hesm.nn.layers import Network
 
 NODES = (2, 3, 4, 5)
 POSITIONS = [(node, source) for node in NODES for source in range(node)]
@@ -35,7 +35,7 @@ class DartsOptions(Options):
     )
 
 
-class DartsSpace(TrainableSpace[Genotype]):
+class DartsSpace(CellSpace[Genotype]):
     """A normal and a reduction cell, each with 4 inner nodes, 14 edges and 8 operations."""
 
     Options = DartsOptions
@@ -119,7 +119,7 @@ class DartsSpace(TrainableSpace[Genotype]):
             counts[f"{name}: inner edge count"] = sum(x.input >= INPUTS for x in edges)
         return counts
 
-    def network(self, architecture: Genotype, stack: Stack, parts: "Parts") -> "Network":
+    def stack_cells(self, architecture: Genotype, stack: Stack, parts: "Parts") -> "Network":
         from hesm_darts.network import DartsNetwork  # tables and reports need no torch
 
         return DartsNetwork(architecture, stack, parts)

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from typing import Any
 
-from hesm.core import InputError, unknown
-from hesm.graphs import Edge, Graph
+from hesm.core import Edge, Graph, InputError, unknown
 from hesm_darts.genotype import INPUTS, OPERATIONS, Genotype
 
 FIELDS = ("normal", "normal_concat", "reduce", "reduce_concat")
-MOST_NODES = 64
+MAX_NODES = 64
 EXAMPLE = "Genotype(normal=[('sep_conv_3x3', 0), ...], normal_concat=[2, 3, 4, 5], reduce=...)"
 
 
@@ -62,7 +61,7 @@ def _literal(name: str, node: ast.expr) -> list[Any]:
             case ast.Call(func=ast.Name(id="list"), args=[inner]):
                 return _literal(name, inner)
             case ast.Call(func=ast.Name(id="range"), args=bounds):
-                return list(range(*map(ast.literal_eval, bounds))[: MOST_NODES + 1])
+                return list(range(*map(ast.literal_eval, bounds))[: MAX_NODES + 1])
         return list(ast.literal_eval(node))
     except (TypeError, ValueError):
         raise InputError(f"The genotype's {name} must be a plain list, as in {EXAMPLE}.") from None
@@ -76,9 +75,9 @@ def _cell(name: str, values: dict[str, list[Any]]) -> Graph:
     if len(entries[0]) == 2 and len(entries) % 2:
         raise InputError(f"The {name} cell lists {len(entries)} edges, but each node takes two.")
     inner = sorted({edge.node for edge in edges})
-    if inner != list(range(INPUTS, INPUTS + len(inner))) or len(inner) > MOST_NODES:
+    if inner != list(range(INPUTS, INPUTS + len(inner))) or len(inner) > MAX_NODES:
         raise InputError(
-            f"The {name} cell must number its nodes 2, 3, 4 and so on, up to {MOST_NODES} of them."
+            f"The {name} cell must number its nodes 2, 3, 4 and so on, up to {MAX_NODES} of them."
         )
     outputs = values.get(f"{name}_concat", inner)
     if not outputs or any(type(node) is not int or node not in inner for node in outputs):
@@ -98,7 +97,7 @@ def _edge(name: str, position: int, entry: Any) -> Edge:
                 "Expected (operation, input) or (node, input, operation)."
             )
     if operation not in OPERATIONS:
-        from hesm import nn  # it can build more, but takes seconds to import
+        from hesm.cells import nn  # it can build more, but takes seconds to import
 
         if operation not in nn.OPERATIONS:
             raise unknown("operation", operation, nn.OPERATIONS)

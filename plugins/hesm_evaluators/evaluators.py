@@ -1,12 +1,13 @@
 """The three strategies that the paper compares (§3.3). All measure the initial population."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import Field
 
 from hesm.core import Architecture, Evaluator, History, Options, Prediction, Predictor, Request
-from hesm_evaluators.halving import lessons, promotions
+from hesm_evaluators.halving import promotions, training_data
 
 SURROGATE_ONLY_GENERATIONS = 20  # unless the run's budget names a number
 SUBSTITUTES = 20  # requests beyond `measure`, for those that turn out to be over a limit
@@ -40,7 +41,7 @@ class ScreeningOptions(PreciseOptions):
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
-    roam: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
+    novelty: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
     promote: float = Field(
         0.25, ge=0, lt=1, description="Share of each level that goes on to the next, if any."
     )
@@ -54,7 +55,7 @@ class Hierarchical(Evaluator):
 
     def demand(self, history: History) -> int:
         # A small budget still leaves half of its trials to the surrogate's choices.
-        return _demand(self.options, history, reserve=(history.budget.trials or 0) // 2)
+        return _demand(self.options, history, reserve=(history.expected_trials or 0) // 2)
 
     def evaluate(
         self, candidates: Sequence[Architecture], history: History, predictor: Predictor
@@ -63,8 +64,8 @@ class Hierarchical(Evaluator):
             yield from map(Request, candidates)
             return
         yield from promotions(history, self.options.promote)
-        predictor.fit(lessons(history), self.options.by_rank)
-        ranked = predictor.predict(candidates, self.options.explore, self.options.roam)
+        predictor.fit(training_data(history), self.options.by_rank)
+        ranked = predictor.predict(candidates, self.options.explore, self.options.novelty)
         wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
         for place, each in enumerate(ranked):
             if wanted and place < requests and history.trials_left:
@@ -110,7 +111,8 @@ class SurrogateOnly(Evaluator):
 def _demand(options: PreciseOptions, history: History, reserve: int) -> int:
     if history.scored():
         return options.candidates
-    return int(max(min(options.initial, history.trials_left - reserve), 1))
+    planned = min(history.trials_left, history.expected_trials or math.inf)
+    return int(max(min(options.initial, planned - reserve), 1))
 
 
 def _last_generation(history: History) -> int:

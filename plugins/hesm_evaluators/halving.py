@@ -5,7 +5,7 @@ from statistics import median
 
 from hesm.core import History, Prediction, Request, Score
 
-LEAST_PROMOTED = 2  # a level's first few results are too few to name a leader
+MIN_PROMOTED = 2  # a level's first few results are too few to name a leader
 
 
 def promotions(history: History, share: float) -> Iterator[Request]:
@@ -14,11 +14,11 @@ def promotions(history: History, share: float) -> Iterator[Request]:
         ranked = sorted(history.scored(level), key=lambda each: each.merit, reverse=True)
         waiting = [x for x in ranked if level + 1 not in history.levels_tried(x.architecture)]
         places = int(share * len(ranked))
-        if places >= LEAST_PROMOTED and len(ranked) - len(waiting) < places:
+        if places >= MIN_PROMOTED and len(ranked) - len(waiting) < places:
             yield Request(waiting[0].architecture, level + 1)
 
 
-def lessons(history: History) -> list[Score]:
+def training_data(history: History) -> list[Score]:
     """One score for each architecture, in the first level's units.
 
     Those at a level trade their scores, so that these fall in that level's order of merit. One that

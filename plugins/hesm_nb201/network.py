@@ -4,20 +4,10 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from hesm.graphs import Edge, Graph
-from hesm.nn import (
-    BatchNorm,
-    Cell,
-    DropPath,
-    Folding,
-    Head,
-    Network,
-    Parts,
-    Stack,
-    auxiliary_head,
-    convolution,
-    stem,
-)
+from hesm.cells import Stack
+from hesm.cells.nn import Cell, Head, Parts, auxiliary_head, convolution, stem
+from hesm.core import Edge, Graph
+from hesm.nn.layers import BatchNorm, DropPath, Folding, Network
 
 STAGES = 3
 

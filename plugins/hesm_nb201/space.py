@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hesm.core import Array, CategoricalSpace, InputError, Picks, unknown
-from hesm.graphs import Edge, Graph, Structure
-from hesm.trainable import Stack, TrainableSpace
+from hesm.cells import CellSpace, Stack, Structure
+from hesm.core import Array, CategoricalSpace, Edge, Graph, InputError, Picks, unknown
 
 if TYPE_CHECKING:
-    from hesm.nn import Network, Parts
+    from hesm.cells.nn import Parts
+    from hesm.nn.layers import Network
 
 OPERATIONS = ("none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3")
 POSITIONS = [(node, source) for node in (1, 2, 3) for source in range(node)]
@@ -21,12 +21,12 @@ PATTERN = re.compile(re.escape(TEMPLATE).replace(r"\{\}", r"(\w+)"))
 STRUCTURE = Structure(OPERATIONS)
 
 
-class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
+class Nb201Space(CategoricalSpace, CellSpace[Picks]):
     """15,625 cells. An architecture is the index of each edge's operation."""
 
     sizes = (len(OPERATIONS),) * len(POSITIONS)
-    step_cost = 0.5
-    starts_near_identity = False  # or a short training could not tell a convolution from a shortcut
+    # A convolution that starts as the identity would look like a shortcut to a short training.
+    starts_near_identity = False
 
     def features(self, architecture: Picks) -> Array:
         return _features(architecture)
@@ -53,7 +53,7 @@ class Nb201Space(CategoricalSpace, TrainableSpace[Picks]):
     def choices(self, architecture: Picks) -> dict[str, str]:
         return {f"edge {x.input}→{x.node}": x.operation for x in graph(architecture).edges}
 
-    def network(self, architecture: Picks, stack: Stack, parts: "Parts") -> "Network":
+    def stack_cells(self, architecture: Picks, stack: Stack, parts: "Parts") -> "Network":
         from hesm_nb201.network import Nb201Network  # tables need no torch
 
         return Nb201Network(graph(architecture), stack, parts)

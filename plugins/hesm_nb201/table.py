@@ -3,7 +3,7 @@
 from functools import cache
 
 from hesm.core import InputError, unknown
-from hesm.tables import Record, Table
+from hesm.measurers.tables import Record, Table
 
 DATA_SETS = ("cifar10", "cifar100", "imagenet")
 

@@ -1,4 +1,4 @@
-"""A single-path supernet for any trainable space."""
+"""A single-path supernet for any space of cells."""
 
 from hesm.core import Register, hookimpl
 

@@ -10,8 +10,10 @@ from hesm.core import Architecture, Options, Weights, WeightSharingModel, derive
 from hesm_supernet.sampling import LearnedSampler
 
 if TYPE_CHECKING:
-    from hesm.nn import Network
-    from hesm.training import Effort, Task
+    from torch import nn
+
+    from hesm.cells.nn import SupernetTask
+    from hesm.training import Effort
 
 
 class SinglePathOptions(Options):
@@ -36,18 +38,20 @@ class SinglePath(WeightSharingModel):
         super().__init__(**options)
         self.takes_back = self.options.write_back > 0
 
-    def pretrain(self, task: Task, effort: Effort, seed: int) -> None:
-        from hesm.training import assess  # listing the options needs no torch
+    def pretrain(self, task: SupernetTask, effort: Effort, seed: int) -> None:
+        from hesm.training import evaluate
 
         self._task = task
         self._parts = task.parts(seed)
         rng = derive_rng(seed, "paths")
 
         def held_out_loss(architecture: Architecture) -> float:
-            batch = rng.choice(task.feed.data.validation, task.recipe.batch_size)
+            batch = rng.choice(task.loader.data.validation, task.recipe.batch_size)
             return task.recall(
                 lambda: (
-                    assess(self._path(architecture), task.feed, batch, batch_statistics=True).loss
+                    evaluate(
+                        self._path(architecture), task.loader, batch, batch_statistics=True
+                    ).loss
                 )
             )
 
@@ -63,5 +67,5 @@ class SinglePath(WeightSharingModel):
         for name, shared in self._path(architecture).named_parameters():
             shared.detach().lerp_(weights[name].to(shared.device), self.options.write_back)
 
-    def _path(self, architecture: Architecture) -> Network:
+    def _path(self, architecture: Architecture) -> nn.Module:
         return self._task.network(architecture, self._parts)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hesm.config import combine
-from hesm.config.layers import file_layer, parse_assignments
-from hesm.config.presets import SEARCH_PRESETS
+from hesm.runs.config import combine
+from hesm.runs.config import file_layer, parse_assignments
+from hesm.runs.presets import SEARCH_PRESETS
 from hesm.core import InputError
 
 

@@ -11,7 +11,7 @@ from hesm.core import SearchError, Surrogate
 from hesm.core.journal import Journal, read_journal, select
 from hesm.core.loop import Method
 from hesm.core.loop import search as run_search
-from hesm.core.measuring import InProcess, Measurer, attempt
+from hesm.core.measurer import InProcess, Measurer, attempt
 from hesm.core.records import Budget, Level, Outcome
 from hesm.core.savings import account
 from hesm_darts.space import DartsSpace
@@ -28,7 +28,7 @@ class Function(Measurer):
     def __init__(self, function=convolutions):
         self.function = function
 
-    def measure(self, trial, brief):
+    def measure(self, trial, job):
         return Outcome(self.function(trial.architecture), train_seconds=3, validate_seconds=1)
 
 
@@ -97,7 +97,7 @@ def test_the_final_names_the_winner_and_gives_all_one_seed():
     class Reversing(Measurer):
         levels = (Level("cheap"), Level("final", finalists=3))
 
-        def measure(self, trial, brief):
+        def measure(self, trial, job):
             score = -trial.number if trial.level == 0 else trial.number
             return Outcome(score, metrics={"seed": trial.seed})
 
@@ -123,7 +123,7 @@ def test_a_search_in_which_all_fails_stops_early_with_the_first_error():
         search(measurer=Function(lambda x: 1 / 0), trials=1000)
 
 
-@pytest.mark.parametrize("check", ["admits", "confirms"])
+@pytest.mark.parametrize("check", ["may_fit_limits", "fits_limits"])
 def test_candidates_over_a_limit_are_never_measured(check):
     measurer = Function()
     setattr(measurer, check, lambda genotype: convolutions(genotype) <= 10)
@@ -134,7 +134,7 @@ def test_candidates_over_a_limit_are_never_measured(check):
 
 def test_a_search_in_which_all_is_rejected_ends():
     measurer = Function()
-    measurer.confirms = lambda genotype: False
+    measurer.fits_limits = lambda genotype: False
     with pytest.raises(SearchError, match="none proposed is within the limits"):
         search(measurer=measurer, trials=5)
 
@@ -147,10 +147,10 @@ def test_results_do_not_depend_on_the_order_in_which_workers_finish():
             def __init__(self, measurer):
                 self.pool, self.measurer = ThreadPoolExecutor(3), measurer
 
-            def submit(self, trial, brief):
+            def submit(self, trial, job):
                 def work():
                     time.sleep(delay(trial.number))
-                    return attempt(self.measurer, trial, brief)
+                    return attempt(self.measurer, trial, job)
 
                 return self.pool.submit(work)
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from hesm.core import InputError
 from hesm.data import decoding, find, load
-from hesm.data.sources import archives
+from hesm.data.source import archives
 
 
 def loaded(source, **arguments):
@@ -203,7 +203,7 @@ def test_an_archive_cannot_write_outside_the_cache(tmp_path):
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
 def test_an_archive_past_a_limit_is_refused(kind, monkeypatch):
     packed = shutil.make_archive("packed", kind, write_classes("photos"))
-    monkeypatch.setattr(archives, "MOST_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="over the limit of 1,000 unpacked bytes"):
         find(packed)
 

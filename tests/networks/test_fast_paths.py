@@ -10,9 +10,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch import nn
 
-from hesm.nn import OPERATIONS, Parts, Stack
-from hesm.nn.depthwise import AveragePool, Depthwise
-from hesm.nn.norm import BatchNorm
+from hesm.cells.nn import OPERATIONS
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.nn.layers.depthwise import AveragePool, Depthwise
+from hesm.nn.layers.norm import BatchNorm
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
@@ -79,7 +81,7 @@ def test_whole_networks(device, seed):
     genotype = SPACE.sample(np.random.default_rng(seed))
     generator = torch.Generator().manual_seed(seed)
     images = torch.randn(4, 3, 13 + seed, 12, generator=generator).to(device, torch.float64)
-    fast = SPACE.network(genotype, Stack(4, 4, 3), Parts(device=device)).double()
+    fast = SPACE.stack_cells(genotype, Stack(4, 4, 3), Parts(device=device)).double()
     plain = copy.deepcopy(fast).to(memory_format=torch.contiguous_format)
     entrants = (fast, images.contiguous(memory_format=torch.channels_last)), (plain, images)
     results = []

@@ -4,8 +4,10 @@ import torch
 from helpers import DARTS_V2
 from torch.utils.flop_counter import FlopCounterMode
 
-from hesm.nn import OPERATIONS, Parts, Stack
-from hesm.nn.cost import Costs
+from hesm.cells.nn import OPERATIONS
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.cells.nn.cost import Costs
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
@@ -28,7 +30,7 @@ def test_summed_costs_agree_with_torchs_own_count():
     stack, rng = Stack(4, 6, 5, 3, stem_stride=2), np.random.default_rng(0)
     costs = Costs(SPACE, stack, (19, 26))
     for genotype in [SPACE.sample(rng) for _ in range(6)]:
-        network = SPACE.network(genotype, stack, Parts()).eval()
+        network = SPACE.stack_cells(genotype, stack, Parts()).eval()
         with FlopCounterMode(display=False) as counter, torch.no_grad():
             network(torch.zeros(1, 3, 19, 26))
         params = sum(each.numel() for each in network.parameters())
@@ -47,7 +49,7 @@ def test_every_operation_halves_odd_sides_upward(name):
     [((1, 1), 1), ((16, 16), 1), ((30, 30), 1), ((33, 33), 1), ((64, 45), 2), ((256, 256), 8)],
 )
 def test_any_image_size_trains_with_the_auxiliary_head(genotype, size, stride):
-    network = SPACE.network(genotype, Stack(5, 3, 4, 3, stride, auxiliary=True), Parts())
+    network = SPACE.stack_cells(genotype, Stack(5, 3, 4, 3, stride, auxiliary=True), Parts())
     images = torch.randn(2, 3, *size).contiguous(memory_format=torch.channels_last)
     logits, auxiliary = network.training_logits(images, None)
     (logits + auxiliary).sum().backward()
@@ -62,13 +64,13 @@ def test_no_operation_has_the_strided_pointwise_convolution_that_crashes_onednn(
 
 
 def test_an_edge_listed_twice_has_two_sets_of_weights():
-    first, second = SPACE.network(AMOEBA_LIKE, Stack(3, 4, 2), Parts()).cells[0].operations[6:8]
+    first, second = SPACE.stack_cells(AMOEBA_LIKE, Stack(3, 4, 2), Parts()).cells[0].operations[6:8]
     assert not torch.equal(first[0].weight, second[0].weight)
 
 
 def test_building_a_network_leaves_the_global_generator_alone():
     before = torch.get_rng_state()
-    first, again, other = (SPACE.network(V2, Stack(3, 4, 2), Parts(x)) for x in (1, 1, 2))
+    first, again, other = (SPACE.stack_cells(V2, Stack(3, 4, 2), Parts(x)) for x in (1, 1, 2))
     assert torch.equal(torch.get_rng_state(), before)
     assert torch.equal(first.head.weight, again.head.weight)
     assert not torch.equal(first.head.weight, other.head.weight)

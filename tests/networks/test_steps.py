@@ -10,8 +10,15 @@ from helpers import DARTS_V2, colour_arrays, needs_gpu
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from hesm.data import find, load
-from hesm.nn import Network, Parts, Stack
-from hesm.training import Device, Effort, Feed, Recipe, capture, train
+from hesm.nn.layers import Network
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import capture
+from hesm.training import train
 from hesm.training.step import Step
 from hesm_darts.space import DartsSpace
 
@@ -19,12 +26,12 @@ SPACE = DartsSpace()
 RECIPES = [{}, {"optimizer": "sgd"}, {"drop_path": 0.3, "auxiliary_weight": 0.4}]
 
 
-def trained(device, recipe, precision="fp32", steps=capture.LEAST_STEPS):
-    feed = Feed(load(find(colour_arrays(10, (6, 6)))), Device.choose(device, precision))
+def trained(device, recipe, precision="fp32", steps=capture.MIN_STEPS):
+    loader = BatchLoader(load(find(colour_arrays(10, (6, 6)))), Device.choose(device, precision))
     genotype = SPACE.parse(DARTS_V2.replace("sep_conv_3x3", "max_pool_3x3"))
     stack = Stack(3, 2, 3, auxiliary="auxiliary_weight" in recipe)
-    network = SPACE.network(genotype, stack, Parts(device=device))
-    done = train(network, feed, Recipe(batch_size=8, **recipe), Effort(steps), 0)
+    network = SPACE.stack_cells(genotype, stack, Parts(device=device))
+    done = train(network, loader, Recipe(batch_size=8, **recipe), Effort(steps), 0)
     return done.loss, [each.detach() for each in network.parameters()]
 
 
@@ -39,7 +46,7 @@ def test_a_recorded_training_ends_as_an_eager_one(recipe, monkeypatch):
 
     monkeypatch.setitem(capture.RECORDERS, "cpu", trace)
     torch.testing.assert_close(trained("cpu", recipe), eager)
-    assert len(replays) == capture.LEAST_STEPS - capture.EAGER_STEPS
+    assert len(replays) == capture.MIN_STEPS - capture.EAGER_STEPS
 
 
 def refuses(work, generator):
@@ -71,9 +78,12 @@ def test_a_cuda_graph_is_trusted_and_learns_as_well(recipe, precision):
 
 @needs_gpu
 def test_the_host_never_waits_within_a_step():
-    feed, recipe = Feed(load(find(colour_arrays())), Device.choose("cuda")), Recipe(drop_path=0.1)
-    network = SPACE.network(SPACE.parse(DARTS_V2), Stack(3, 4, 3), Parts(device="cuda"))
-    step, batches = Step(feed.device, recipe), feed.training(recipe, 0)
+    loader, recipe = (
+        BatchLoader(load(find(colour_arrays())), Device.choose("cuda")),
+        Recipe(drop_path=0.1),
+    )
+    network = SPACE.stack_cells(SPACE.parse(DARTS_V2), Stack(3, 4, 3), Parts(device="cuda"))
+    step, batches = Step(loader.device, recipe), loader.training(recipe, 0)
     step(network, *next(batches))
     before = step.totals.clone()
     torch.cuda.set_sync_debug_mode("error")

@@ -8,8 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hesm.data import find, load
-from hesm.nn import Network, Parts, Stack
-from hesm.training import Device, Effort, Feed, Recipe, assess, recalibrate, train
+from hesm.nn.layers import Network
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import evaluate
+from hesm.training import recalibrate
+from hesm.training import train
 from hesm.training.augmentation import cut_out, drop_paths, shift_and_flip
 from hesm.training.optimizers import SGD, Muon
 from hesm_darts.space import DartsSpace
@@ -29,37 +37,40 @@ CPU = Device.choose("cpu")
     ],
 )
 def test_every_recipe_learns(device, precision, recipe):
-    feed = Feed(load(find(colour_arrays(30))), Device.choose(device, precision))
+    loader = BatchLoader(load(find(colour_arrays(30))), Device.choose(device, precision))
     stack = Stack(3, 4, 3, auxiliary="auxiliary_weight" in recipe)
-    network = SPACE.network(SPACE.parse(DARTS_V2), stack, Parts(device=device))
+    network = SPACE.stack_cells(SPACE.parse(DARTS_V2), stack, Parts(device=device))
     curve = []
-    done = train(network, feed, Recipe(batch_size=8, **recipe), Effort(30), 0, curve.append)
-    recalibrate(network, feed)
-    assert assess(network, feed, feed.data.test).score == 1
+    done = train(network, loader, Recipe(batch_size=8, **recipe), Effort(30), 0, curve.append)
+    recalibrate(network, loader)
+    assert evaluate(network, loader, loader.data.test).score == 1
     assert done.steps == curve[-1].step == 30
 
 
 def test_divergence_is_an_error_not_a_score():
-    feed = Feed(load(find(colour_arrays())), CPU)
-    network = SPACE.network(SPACE.parse(DARTS_V2), Stack(3, 4, 3), Parts())
+    loader = BatchLoader(load(find(colour_arrays())), CPU)
+    network = SPACE.stack_cells(SPACE.parse(DARTS_V2), Stack(3, 4, 3), Parts())
     with pytest.raises(FloatingPointError, match="diverged"):
-        train(network, feed, Recipe(learning_rate=1e30, batch_size=4), Effort(5), 0)
+        train(network, loader, Recipe(learning_rate=1e30, batch_size=4), Effort(5), 0)
 
 
 def test_batches_are_full_and_an_epoch_shows_each_image_once():
-    feed = Feed(load(find(colour_arrays(11))), CPU)
-    assert len(feed.data.train) == 21
-    batches = feed.training(Recipe(batch_size=10, shift=0), 0)
+    loader = BatchLoader(load(find(colour_arrays(11))), CPU)
+    assert len(loader.data.train) == 21
+    batches = loader.training(Recipe(batch_size=10, shift=0), 0)
     images = torch.cat([next(batches)[0] for _ in range(3)])
     assert len(images) == 30
     assert len(images[:21].unique(dim=0)) == len(images.unique(dim=0)) == 21
 
 
 def test_batches_can_start_from_any_step():
-    feed, recipe = Feed(load(find(colour_arrays(11))), CPU), Recipe(batch_size=8, cutout=0.3)
-    unbroken = list(itertools.islice(feed.training(recipe, 5), 9))
+    loader, recipe = (
+        BatchLoader(load(find(colour_arrays(11))), CPU),
+        Recipe(batch_size=8, cutout=0.3),
+    )
+    unbroken = list(itertools.islice(loader.training(recipe, 5), 9))
     for start in (1, 3, 7):
-        torch.testing.assert_close(next(feed.training(recipe, 5, start)), unbroken[start])
+        torch.testing.assert_close(next(loader.training(recipe, 5, start)), unbroken[start])
 
 
 def test_always_naming_the_large_class_scores_as_chance():
@@ -67,10 +78,10 @@ def test_always_naming_the_large_class_scores_as_chance():
         def forward(self, images):
             return torch.tensor([1.0, 0.0]).expand(len(images), 2)
 
-    feed = Feed(load(find((colour_arrays(34)[0][:100], [0] * 95 + [1] * 5))), CPU)
-    assert feed.data.metric == "balanced accuracy"
-    assert assess(Constant(), feed, feed.data.validation).score == pytest.approx(0.5)
-    _, labels = next(feed.training(Recipe(batch_size=1000), 0))
+    loader = BatchLoader(load(find((colour_arrays(34)[0][:100], [0] * 95 + [1] * 5))), CPU)
+    assert loader.data.metric == "balanced accuracy"
+    assert evaluate(Constant(), loader, loader.data.validation).score == pytest.approx(0.5)
+    _, labels = next(loader.training(Recipe(batch_size=1000), 0))
     assert labels.float().mean().item() == pytest.approx(0.5, abs=0.06)
 
 

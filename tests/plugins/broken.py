@@ -9,7 +9,8 @@ from pydantic import Field
 
 from hesm.authoring.templates import evaluator, optimizer, space, supernet, surrogate
 from hesm.core import Options, Prediction, Request
-from hesm.graphs import Edge, Graph
+from hesm.core import Edge
+from hesm.core import Graph
 
 BROKEN = []
 calls = itertools.count()

@@ -3,7 +3,7 @@ import math
 from hesm.core import History, Measurement
 from hesm.core.records import Budget, Outcome, Trial
 from hesm_choices.space import Choices
-from hesm_evaluators.halving import lessons, promotions
+from hesm_evaluators.halving import training_data, promotions
 
 
 def history_of(*levels):
@@ -32,7 +32,7 @@ def test_the_best_that_has_not_gone_on_does_while_there_is_a_place():
 
 def test_the_surrogate_learns_the_higher_levels_order_in_the_first_levels_units():
     history = history_of({0: 0.1, 1: 0.4, 2: 0.5, 3: 0.6}, {3: 0.7, 2: 0.8, 1: 0.9})
-    assert [each.score for each in lessons(history)] == [0.1, 0.6, 0.5, 0.4]
+    assert [each.score for each in training_data(history)] == [0.1, 0.6, 0.5, 0.4]
 
 
 def test_a_ranking_loss_outweighs_the_score():
@@ -40,10 +40,12 @@ def test_a_ranking_loss_outweighs_the_score():
     for each in history.measurements:
         each.metrics["ranking_loss"] = each.score
     assert promoted(history) == [((0,), 1)]
-    assert [each.score for each in lessons(history)] == [pick / 10 for pick in range(7, -1, -1)]
+    assert [each.score for each in training_data(history)] == [
+        pick / 10 for pick in range(7, -1, -1)
+    ]
 
 
 def test_trials_in_flight_count_as_predicted():
     history = history_of({0: 0.1, 1: 0.3})
     history.pending += [Trial(2, 1, (8,), 0, 0.9), Trial(3, 1, (9,), 0, None)]
-    assert [each.score for each in lessons(history)] == [0.1, 0.3, 0.9, 0.2]
+    assert [each.score for each in training_data(history)] == [0.1, 0.3, 0.9, 0.2]

@@ -3,8 +3,15 @@ import pytest
 import torch
 
 from hesm.data import find, load
-from hesm.nn import Stack
-from hesm.training import Device, Effort, Feed, Recipe, Task, assess, recalibrate, train
+from hesm.cells import Stack
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.nn import Recipe
+from hesm.training import Task
+from hesm.training import evaluate
+from hesm.training import recalibrate
+from hesm.training import train
 from hesm_darts.space import DartsSpace
 from hesm_supernet.sampling import LearnedSampler
 from hesm_supernet.supernet import SinglePath
@@ -16,7 +23,7 @@ A, B = (SPACE.sample(np.random.default_rng(seed)) for seed in (1, 2))
 @pytest.fixture(scope="module")
 def task():
     return Task(
-        SPACE, Stack(3, 8, 10, 1), Feed(load(find("digits")), Device.choose("cpu")), Recipe()
+        SPACE, Stack(3, 8, 10, 1), BatchLoader(load(find("digits")), Device.choose("cpu")), Recipe()
     )
 
 
@@ -30,9 +37,9 @@ def fine_tune(task, genotype, weights, steps):
     network = task.network(genotype, task.parts(0))
     if weights:
         network.load_state_dict(weights)
-    train(network, task.feed, task.recipe, Effort(steps), seed=0)
-    recalibrate(network, task.feed)
-    return network, assess(network, task.feed, task.feed.data.validation)
+    train(network, task.loader, task.recipe, Effort(steps), seed=0)
+    recalibrate(network, task.loader)
+    return network, evaluate(network, task.loader, task.loader.data.validation)
 
 
 def test_inherited_weights_beat_equally_short_training_from_scratch(task):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hesm.reporting.cells import draw_cell, links_of
-from hesm.reporting.influence import influences
-from hesm.reporting.layout import lay_out
+from hesm.views.report.graphs import draw_graph, links_of
+from hesm.views.report.influence import influences
+from hesm.views.report.layout import lay_out
 from hesm_darts.space import DartsSpace
 from hesm_nb201.space import Nb201Space
 
@@ -30,7 +30,7 @@ def test_links_run_forward_and_nothing_shares_a_place(space, seed):
 
 
 def test_a_cell_that_passes_nothing_on_is_not_drawn():
-    assert draw_cell(Nb201Space().graphs((3, 3, 3, 0, 0, 0))["cell"]) is None
+    assert draw_graph(Nb201Space().graphs((3, 3, 3, 0, 0, 0))["cell"]) is None
 
 
 def drawn(count, seed):

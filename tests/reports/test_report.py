@@ -10,11 +10,11 @@ from helpers import DARTS_V2, QUICK, QUICK_OPTIONS, cli, cli_json, stopped, tria
 
 import hesm
 from hesm.core.journal import select
-from hesm.reporting.charts import confusion_matrix, phase_seconds
-from hesm.tracking.facts import facts
-from hesm.tracking.mlflow_run import import_mlflow
-from hesm.tracking.result import summarise
-from hesm.tracking.stored import StoredRun
+from hesm.views.report.charts import confusion_matrix, phase_seconds
+from hesm.views.facts import facts
+from hesm.views.mlflow.client import import_mlflow
+from hesm.runs.result import summarise
+from hesm.runs.stored import StoredRun
 
 QUIET = {"tracking": False, "progress": False}
 SAMPLES = Path(__file__).parents[1] / "resuming/samples"

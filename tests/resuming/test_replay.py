@@ -7,7 +7,7 @@ import pytest
 
 from hesm.core.journal import Journal, select
 from hesm.core.loop import Method, search
-from hesm.core.measuring import Measurer, attempt
+from hesm.core.measurer import Measurer, attempt
 from hesm.core.records import Budget, Level, Outcome
 from hesm_choices.space import Choices
 from hesm_evaluators.evaluators import Hierarchical, Precise, SurrogateOnly
@@ -25,10 +25,10 @@ class Noisy(Measurer):
     def __init__(self, seconds=0.0):
         self.calls, self.seconds = [], seconds
 
-    def confirms(self, architecture):
+    def fits_limits(self, architecture):
         return architecture[0] != 4
 
-    def measure(self, trial, brief):
+    def measure(self, trial, job):
         self.calls.append(trial.number)
         time.sleep(self.seconds)
         if trial.architecture[1] == 0:
@@ -40,9 +40,9 @@ class Wide:
     def __init__(self, measurer, width):
         self.measurer, self.workers, self.width = measurer, width, width
 
-    def submit(self, trial, brief):
+    def submit(self, trial, job):
         future = Future()
-        future.set_result(attempt(self.measurer, trial, brief))
+        future.set_result(attempt(self.measurer, trial, job))
         return future
 
 

@@ -6,9 +6,9 @@ import pytest
 from helpers import QUICK, QUICK_OPTIONS, trial_rows
 
 import hesm
-from hesm.config import NetworkOptions
+from hesm.nn import NetworkOptions
 from hesm.data import Shape
-from hesm.images.sizing import LADDER, SPEEDS, largest_size
+from hesm.cells.sizes import LADDER, SPEEDS, largest_size
 from hesm.shipping import runtime
 
 FREE_SIZE = QUICK | {"options": {k: v for k, v in QUICK_OPTIONS.items() if "network" not in k}}

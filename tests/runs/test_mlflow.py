@@ -15,8 +15,8 @@ from PIL import Image
 
 import hesm
 from hesm.api import publishing
-from hesm.tracking.mlflow_run import MlflowRun
-from hesm.tracking.result import surrogate_tau
+from hesm.views.mlflow.client import MlflowRun
+from hesm.runs.result import surrogate_tau
 
 TRACKED = QUICK | {"tracking": True}
 

@@ -13,7 +13,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 import hesm
 from hesm.core.journal import read_journal, select
 from hesm.data import find, load
-from hesm.shipping.model import Model
+from hesm.models.model import Model
 
 
 def test_the_default_search_reaches_97_percent_on_the_digits():

@@ -16,7 +16,7 @@ from helpers import DARTS_V2, cli, cli_json, trial_rows
 
 import hesm
 from hesm.shipping import export
-from hesm.shipping.model import Model
+from hesm.models.model import Model
 
 
 def test_predict_takes_files_and_folders(finished, photos):

@@ -10,17 +10,25 @@ import torch
 from helpers import QUICK, cli, colour_arrays, trial_rows
 
 import hesm
-from hesm.config import NetworkOptions, PlanOptions, Recipe, Settings
+from hesm.nn import NetworkOptions
+from hesm.measurers.images.plan import PlanOptions
+from hesm.nn import Recipe
+from hesm.runs.settings import Settings
 from hesm.data import find
 from hesm.data import load as load_images
 from hesm.images import measurer
-from hesm.images.plan import Pace, make_plan, nominal_seconds
-from hesm.images.sizing import LADDER, SPEEDS, Size
-from hesm.images.timing import slowdown
-from hesm.nn import Parts, Stack
-from hesm.nn.cost import Costs
-from hesm.tracking.trust import assess_trust, doubts
-from hesm.training import Device, Effort, Feed, Task, train
+from hesm.measurers.images.schedule import Pace, make_plan, nominal_seconds
+from hesm.cells.sizes import LADDER, SPEEDS, Size
+from hesm.measurers.images.speed import slowdown
+from hesm.cells.nn import Parts
+from hesm.cells import Stack
+from hesm.cells.nn.cost import Costs
+from hesm.runs.trust import assess_trust, trust_in_words
+from hesm.training import Device
+from hesm.training import Effort
+from hesm.training import BatchLoader
+from hesm.training import Task
+from hesm.training import train
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load
 
@@ -38,7 +46,7 @@ def test_nb201_networks_have_the_published_parameters():
 @pytest.mark.parametrize("cell", [(0,) * 6, (3, 0, 4, 0, 0, 1), (1,) * 6, (3, 2, 4, 1, 2, 3)])
 @pytest.mark.parametrize("size", [(1, 1), (9, 14), (33, 33)])
 def test_any_nb201_cell_trains_at_any_size(cell, size):
-    network = SPACE.network(cell, Stack(4, 3, 5, auxiliary=True), Parts())
+    network = SPACE.stack_cells(cell, Stack(4, 3, 5, auxiliary=True), Parts())
     images = torch.randn(2, 3, *size).contiguous(memory_format=torch.channels_last)
     logits, auxiliary = network.training_logits(images, None)
     (logits + auxiliary).sum().backward()
@@ -58,8 +66,8 @@ def test_only_a_long_search_has_a_semifinal(time, trials, has_semifinal):
 
 
 def test_nb201_starts_near_the_identity_in_a_supernet_alone():
-    feed = Feed(load_images(find(colour_arrays())), Device.choose("cpu"))
-    task, cell = Task(SPACE, Stack(3, 16, 3), feed, Recipe()), (3,) * 6
+    loader = BatchLoader(load_images(find(colour_arrays())), Device.choose("cpu"))
+    task, cell = Task(SPACE, Stack(3, 16, 3), loader, Recipe()), (3,) * 6
 
     def centre(network):
         return network.stages[0][0].operations[0][0].weight[..., 1, 1].diagonal().mean().item()
@@ -69,9 +77,9 @@ def test_nb201_starts_near_the_identity_in_a_supernet_alone():
 
 
 def test_the_ranking_loss_is_the_mean_over_the_second_half():
-    feed = Feed(load_images(find(colour_arrays())), Device.choose("cpu"))
-    network, curve = SPACE.network((3,) * 6, Stack(3, 4, 3), Parts()), []
-    done = train(network, feed, Recipe(batch_size=8), Effort(10), 0, curve.append)
+    loader = BatchLoader(load_images(find(colour_arrays())), Device.choose("cpu"))
+    network, curve = SPACE.stack_cells((3,) * 6, Stack(3, 4, 3), Parts()), []
+    done = train(network, loader, Recipe(batch_size=8), Effort(10), 0, curve.append)
     assert done.loss == pytest.approx(np.mean([each.loss for each in curve[5:]]))
 
 
@@ -136,9 +144,9 @@ def test_trust():
     (agreement,) = trust.agreements
     assert (agreement.architectures, agreement.tau) == (3, pytest.approx(1 / 3))
     assert (trust.margin, trust.runners_up, trust.tied) == (pytest.approx(0.0196), 2, 1)
-    assert "cannot be told from 1 of its 2" in doubts(trust)[-1]
+    assert "cannot be told from 1 of its 2" in trust_in_words(trust)[-1]
     clear = assess_trust(journal(short, {"a": 0.7, "b": 0.8}, {"b": 0.9}), winner=6)
-    assert "exceeds" in doubts(clear)[-1]
+    assert "exceeds" in trust_in_words(clear)[-1]
 
 
 def test_agreement_is_between_what_ranked_each_stage():
@@ -152,7 +160,7 @@ def test_finalists_that_the_clock_cut_short_are_owned_up_to():
     events = journal({"a": 0.5, "b": 0.6}, {"a": 0.7, "b": 0.8}, {"b": 0.9})
     assert assess_trust(events, winner=4).equal_steps
     events[3]["metrics"]["steps"] = 5
-    assert "did not all train as long" in doubts(assess_trust(events, winner=4))[-1]
+    assert "did not all train as long" in trust_in_words(assess_trust(events, winner=4))[-1]
 
 
 def test_the_finalists_steps_follow_from_their_timed_slowdown(monkeypatch):

@@ -14,8 +14,8 @@ from sklearn.linear_model import Ridge
 
 import hesm
 from hesm.bench.regret import Curve, Trace
-from hesm.tables import Record, Table
-from hesm.tables.table import TableMeasurer
+from hesm.measurers.tables import Record, Table
+from hesm.measurers.tables.table import TableMeasurer
 from hesm_nb201.space import OPERATIONS, Nb201Space
 from hesm_nb201.table import load
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hesm
-from hesm.config import combine
-from hesm.tables.numbers import read_numbers
-from hesm.tables.sheets import open_table
+from hesm.runs.config import combine
+from hesm.measurers.tables.numbers import read_numbers
+from hesm.runs.tables import open_table
 from hesm_darts.space import DartsSpace
 
 CLEAN = "depth,op,acc\n2,conv,0.5\n2,sep,0.75\n10,conv,0.625\n10,conv,0.875\n4,sep,0.25\n"

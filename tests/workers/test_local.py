@@ -11,10 +11,10 @@ import torch
 from helpers import QUICK, colour_arrays, trial_rows
 
 import hesm
-from hesm.core.measuring import Measurer
+from hesm.core.measurer import Measurer
 from hesm.core.records import Outcome, Trial
 from hesm.training.step import Step
-from hesm.workers import Site
+from hesm.workers import Backend
 from hesm_darts.network import DartsNetwork
 
 QUIET = {"tracking": False, "progress": False}
@@ -65,12 +65,12 @@ def test_a_crash_or_a_hang_costs_its_own_trial_alone():
 
 def test_a_hang_that_no_alarm_reaches_ends_its_worker():
     class Deaf(Measurer):
-        def measure(self, trial, brief):
+        def measure(self, trial, job):
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
             time.sleep(600)
 
-    with Site(2).executor(Deaf()) as executor:
+    with Backend(2).executor(Deaf()) as executor:
         outcome = executor.submit(Trial(0, 0, (), 0, None, limit=0.1), None).result(timeout=60)
     assert outcome.error.startswith("WorkerDied")
 
@@ -106,11 +106,11 @@ def test_workers_map_the_one_file_of_images():
         def __getstate__(self):
             return {"images": self.images}
 
-        def measure(self, trial, brief):
+        def measure(self, trial, job):
             return Outcome(self.images[0])
 
     measurer = Looking()
-    with Site(2).executor(measurer) as executor:
+    with Backend(2).executor(measurer) as executor:
         for value in (3, 5):  # a copy would not see the second
             measurer.images[0] = value
             assert executor.submit(Trial(0, 0, (), 0, None), None).result().score == value

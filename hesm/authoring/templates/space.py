@@ -1,52 +1,38 @@
-from functools import partial
-
-from torch import Tensor, nn
+from torch import nn
 
 from hesm.core import CategoricalSpace, InputError, Picks
-from hesm.graphs import Edge, Graph
-from hesm.nn import Cell, Head, Network, Parts, Stack, TrainableSpace, stem
+from hesm.nn import Context, NetworkSpec, TrainableSpace
 
-OPERATIONS = ("conv_1x1", "conv_3x3", "sep_conv_5x5", "max_pool_3x3", "skip_connect")
-LENGTH = 3
+WIDTHS = (8, 16, 32, 64)
+LAYERS = 3
 
 
 class Example(CategoricalSpace, TrainableSpace[Picks]):
-    """A chain of operations, with a shortcut around it. An architecture is their indices."""
+    """A few convolutions, each of a searched width. An architecture is the widths' indices."""
 
-    sizes = (len(OPERATIONS),) * LENGTH
+    sizes = (len(WIDTHS),) * LAYERS
 
     def format(self, architecture: Picks) -> str:
-        return "|".join(OPERATIONS[pick] for pick in architecture)
+        return "|".join(str(WIDTHS[pick]) for pick in architecture)
 
     def parse(self, text: str) -> Picks:
-        names = text.strip().split("|")
-        if len(names) != LENGTH or not set(names) <= set(OPERATIONS):
-            raise InputError(f"{text!r} is not a chain, such as {self.format((0,) * LENGTH)}.")
-        return tuple(map(OPERATIONS.index, names))
+        try:
+            picks = tuple(WIDTHS.index(int(width)) for width in text.split("|"))
+        except ValueError:
+            picks = ()
+        if len(picks) != LAYERS:
+            raise InputError(f"{text!r} is not a list of widths, such as 8|16|32.")
+        return picks
 
-    def graphs(self, architecture: Picks) -> dict[str, Graph]:
-        edges = [Edge(at + 1, at, OPERATIONS[pick]) for at, pick in enumerate(architecture)]
-        shortcut = Edge(LENGTH, 0, "skip_connect")
-        return {"cell": Graph((*edges, shortcut), outputs=(LENGTH,), inputs=1)}
+    def network(self, architecture: Picks, context: Context) -> NetworkSpec:
+        widths = [WIDTHS[pick] for pick in architecture]
 
-    def network(self, architecture: Picks, stack: Stack, parts: Parts) -> Network:
-        return Stacked(self.graphs(architecture)["cell"], stack, parts)
+        def build() -> nn.Module:
+            layers: list[nn.Module] = []
+            for inputs, outputs in zip([context.image.colours, *widths], widths, strict=False):
+                layers += [nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
+                layers += [nn.BatchNorm2d(outputs), nn.ReLU(), nn.MaxPool2d(2, ceil_mode=True)]
+            head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], context.classes)
+            return nn.Sequential(*layers, *head)
 
-
-class Stacked(Network):
-    """Every module with weights comes from `parts`, so that a supernet can share it."""
-
-    def __init__(self, graph: Graph, stack: Stack, parts: Parts) -> None:
-        super().__init__()
-        channels = stack.channels
-        self.stem = parts.get("stem", partial(stem, stack.colours, channels, stack.stem_stride))
-        self.cells = nn.ModuleList(
-            Cell(parts, str(at), graph, channels, reduces=at % 3 == 1) for at in range(stack.cells)
-        )
-        self.head = parts.get("head", partial(Head, channels, stack.classes))
-
-    def forward(self, images: Tensor) -> Tensor:
-        x = self.stem(images)
-        for cell in self.cells:
-            x = cell([x])
-        return self.head(x)
+        return NetworkSpec(build, context.image, context.recipe, f"{LAYERS} convolutions")

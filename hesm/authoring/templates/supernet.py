@@ -2,8 +2,9 @@ from itertools import cycle
 
 from pydantic import Field
 
+from hesm.cells.nn import SupernetTask
 from hesm.core import Architecture, Options, Weights, WeightSharingModel, derive_rng
-from hesm.training import Effort, Task
+from hesm.training import Effort
 
 
 class ExampleOptions(Options):
@@ -15,7 +16,7 @@ class Example(WeightSharingModel):
 
     Options = ExampleOptions
 
-    def pretrain(self, task: Task, effort: Effort, seed: int) -> None:
+    def pretrain(self, task: SupernetTask, effort: Effort, seed: int) -> None:
         self._task, self._parts = task, task.parts(seed)
         rng = derive_rng(seed, "paths")
         paths = cycle([task.space.sample(rng) for _ in range(self.options.paths)])

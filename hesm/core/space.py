@@ -1,0 +1,57 @@
+"""The interface of a search space."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from typing import Generic, TypeVar
+
+from numpy.random import Generator
+
+from hesm.core.graph import Graph
+from hesm.core.options import Component
+from hesm.core.records import Array
+
+A = TypeVar("A", bound=Hashable)  # the space's type of architecture
+
+
+class SearchSpace(Component, ABC, Generic[A]):
+    """Samples, varies, encodes, parses and prints architectures."""
+
+    @abstractmethod
+    def sample(self, rng: Generator) -> A:
+        """A random architecture."""
+
+    @abstractmethod
+    def mutate(self, architecture: A, rng: Generator) -> A:
+        """A neighbour that differs in one choice."""
+
+    @abstractmethod
+    def cross(self, first: A, second: A, rng: Generator) -> A:
+        """A child that has each of its choices from one of the parents."""
+
+    @abstractmethod
+    def encode(self, architecture: A) -> Array:
+        """The one-hot code. It has the same length for every architecture."""
+
+    @abstractmethod
+    def parse(self, text: str) -> A:
+        """The inverse of `format`. Raises `InputError` on anything else."""
+
+    @abstractmethod
+    def format(self, architecture: A) -> str:
+        """The architecture as text, which is how it is shown and stored."""
+
+    def features(self, architecture: A) -> Array:
+        """A surrogate's input: a code as long as the one-hot code, then any other features."""
+        return self.encode(architecture)
+
+    def canonical(self, architecture: A) -> Hashable:
+        """A key that equivalent architectures share, so that only one of them is measured."""
+        return architecture
+
+    def graphs(self, architecture: A) -> Mapping[str, Graph]:
+        """The architecture as named graphs, which the report draws."""
+        return {}
+
+    def choices(self, architecture: A) -> Mapping[str, Hashable]:
+        """The architecture's choices by name. The report says which of them mattered."""
+        return {}

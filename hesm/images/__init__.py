@@ -1,1 +1,0 @@
-"""Searches on images: choosing sizes, keeping limits, and measuring by training."""

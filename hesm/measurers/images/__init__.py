@@ -1,0 +1,1 @@
+"""Measuring architectures by training them, within a budget and limits."""

@@ -1,0 +1,40 @@
+"""What a worker is told in order to train one architecture."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from hesm.core import Costs, Weights
+from hesm.data import ImageSet
+from hesm.nn import Context
+from hesm.training import Effort, Task, Training
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    context: Context
+    data: ImageSet  # at the size of this network's input
+    effort: Effort
+    seed: int
+    costs: Costs = field(default_factory=dict)
+    weights: Weights | None = None  # to start from, in place of the specification's
+    fit: Callable[..., Training] = Task.train
+    validation_images: float = math.inf  # the most to score it on
+    patience: int | None = None  # stop after this many epochs without a better score
+    rank_by_loss: bool = False  # rank it by its training loss, not by its score
+    checkpoint: tuple[Path, float] | None = None  # where to save it, and how often
+    is_last: bool = False  # score it as the saved model, and keep `weights` if they stay best
+    fills_time: bool = False  # train until the allowance has just enough left for scoring
+
+
+class PackedWeights(dict[str, Tensor]):
+    """Weights that are pickled in one piece, which is ten times as fast as tensor by tensor."""
+
+    def __reduce__(self) -> Any:
+        tensors = {name: each.contiguous() for name, each in self.items()}
+        return safetensors.torch.load, (safetensors.torch.save(tensors),)

@@ -1,0 +1,50 @@
+"""The interface of a space whose architectures can be trained on images."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeVar
+
+from hesm.core import SearchSpace
+from hesm.nn.spec import Context, NetworkOptions, NetworkSpec
+from hesm.nn.stages import DEFAULT_STAGES, Stage
+
+A = TypeVar("A", bound=Hashable)
+
+SMALL_SIDE = 64  # images of up to 64 × 64 pixels keep their size
+SIDES = (32, 48, 64, 96, 128)  # that larger images may be shrunk to
+
+
+class TrainableSpace(SearchSpace[A]):
+    """A subclass defines `network`. The other members have defaults that suit most networks."""
+
+    NetworkOptions: type[NetworkOptions] = NetworkOptions
+    stages: Sequence[Stage] = DEFAULT_STAGES
+    supernet: str | None = None  # the default WeightSharingModel, if a stage pre-trains one
+    has_one_recipe = False  # if all architectures train alike, config.toml lists the whole recipe
+
+    @abstractmethod
+    def network(self, architecture: A, context: Context) -> NetworkSpec:
+        """Describe an architecture's network. This is called often, so it should build nothing."""
+
+    def size_ladder(self, context: Context) -> list[Context]:
+        """The sizes that a search chooses from by its time, smallest first."""
+        is_small = math.prod(context.native[:2]) <= SMALL_SIDE**2
+        return [context.with_size(side) for side in ((SMALL_SIDE,) if is_small else SIDES)]
+
+    def default_size(self, context: Context) -> Context:
+        """The size when there is no search to choose one, as in `hesm train`."""
+        return self.size_ladder(context)[-1]
+
+    def shrink(self, context: Context, keep_resolution: bool) -> Context | None:
+        """The next size down, for a network that is over a limit. None if there is none."""
+        smaller = [each for each in self.size_ladder(context) if each.image < context.image]
+        return smaller[-1] if smaller and not keep_resolution else None
+
+    def proxy(self, context: Context) -> Context:
+        """A cheaper size, at which the early stages can still tell good from bad."""
+        return context
+
+    def supernet_task(self, task: Any) -> Any:
+        """What the supernet's `pretrain` is given, made from a `hesm.training.Task`."""
+        return task

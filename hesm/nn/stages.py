@@ -1,0 +1,38 @@
+"""The stages of a search on images. Each trains fewer networks than the last, for longer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stage. The first that does not `pretrain` measures every candidate.
+
+    Attributes:
+        name: It is shown in `trials.csv`, and `plan.NAME_epochs` sets the stage's length.
+        share: The stage's part of the run's time.
+        entrants: How many of the best architectures enter, once the search is over. Without it,
+            the stage is part of the search, and the evaluator decides who enters.
+        epochs: The length of one training. Without it, the length follows from the share.
+        proxy: Whether to train the space's smaller `proxy` network in place of the full one.
+        pretrain: Whether this stage trains the supernet, not single architectures.
+        fit: Replaces the usual training. It is called, and returns, as `hesm.training.Task.train`:
+            `fit(task, module, effort, seed)`.
+    """
+
+    name: str
+    share: float
+    entrants: int | None = None
+    epochs: float | None = None
+    proxy: bool = False
+    pretrain: bool = False
+    fit: Callable[..., Any] | None = None
+
+
+DEFAULT_STAGES = (
+    Stage("candidate", 0.22, proxy=True),
+    Stage("semifinalist", 0.16, proxy=True),
+    Stage("finalist", 0.2, entrants=3),
+    Stage("winner", 0.42, entrants=1),
+)

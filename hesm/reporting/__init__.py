@@ -1,1 +1,0 @@
-"""Runs as people see them: a page for one, and a table and a figure for several."""

@@ -1,0 +1,1 @@
+"""Carries out a search or a training from start to end, with all its readers attached."""

@@ -1,1 +1,0 @@
-"""A trained model: saved, loaded, applied to files, exported and timed."""

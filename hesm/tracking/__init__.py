@@ -1,1 +1,0 @@
-"""Readers of the journal: the result, trials.csv, the progress display and MLflow."""

@@ -1,0 +1,87 @@
+"""Scoring a trained network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+from hesm.nn import Recipe
+from hesm.training.loader import BatchLoader
+
+# A CPU is fastest while a batch fits its caches, a GPU with few launches.
+BATCH_PIXELS = {"cpu": 128 * 32 * 32, "cuda": 1024 * 32 * 32}
+RECALIBRATION_IMAGES = 512
+BATCH_NORMS = nn.BatchNorm1d | nn.BatchNorm2d
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    score: float  # accuracy, or balanced accuracy if the data set is unbalanced
+    error: float  # the score's standard error, from the number of images
+    loss: float
+    seconds: float
+    guesses: list[int]
+
+
+@torch.inference_mode()
+def evaluate(
+    network: nn.Module,
+    loader: BatchLoader,
+    indices: np.ndarray,
+    exact: bool = False,
+    batch_statistics: bool = False,
+) -> Evaluation:
+    """Score the given images.
+
+    `exact` computes in fp32, as the saved model does. `batch_statistics` is for a supernet's
+    path, which has no batch-norm statistics of its own.
+    """
+    started = loader.device.clock()
+    network.train(batch_statistics)
+    batches = []
+    for images, labels in loader.plain(indices, _batch_size(loader)):
+        with loader.device.autocast(enabled=not exact):
+            logits = network(images).float()
+        batches.append((logits.argmax(dim=1), cross_entropy(logits, labels, reduction="none")))
+    guesses, losses = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
+    truth = loader.data.labels[indices]
+    weights = 1 / np.bincount(truth)[truth] if loader.data.is_unbalanced else np.ones(len(truth))
+    score, loss = (float(np.average(x, weights=weights)) for x in (guesses == truth, losses))
+    if not np.isfinite(loss):
+        raise FloatingPointError("the network's outputs are not finite; lower the learning rate")
+    error = _standard_error(score, count=weights.sum() ** 2 / (weights**2).sum())
+    return Evaluation(score, error, loss, loader.device.clock() - started, guesses.tolist())
+
+
+def _standard_error(accuracy: float, count: float) -> float:
+    """Agresti and Coull's, which does not vanish when every answer is right."""
+    share = (accuracy * count + 2) / (count + 4)
+    return float(share * (1 - share) / (count + 4)) ** 0.5
+
+
+@torch.inference_mode()
+def recalibrate(network: nn.Module, loader: BatchLoader) -> None:
+    """Replace the batch-norm statistics with this network's own, from fixed training images."""
+    # A layer that stays in evaluation mode during training has frozen statistics, and keeps them.
+    norms = [x for x in network.train().modules() if isinstance(x, BATCH_NORMS) and x.training]
+    if not norms:
+        return
+    momenta = [norm.momentum for norm in norms]
+    size = min(_batch_size(loader), RECALIBRATION_IMAGES)
+    batches = loader.training(Recipe(batch_size=size, shift=0.0), seed=0)
+    network.eval()  # so that dropout does not widen the statistics
+    for number in range(RECALIBRATION_IMAGES // size):
+        for norm in norms:
+            norm.train().momentum = 1 / (number + 1)  # a plain mean, which forgets what was there
+        with loader.device.autocast():
+            network(next(batches)[0])
+    for norm, momentum in zip(norms, momenta, strict=True):
+        norm.momentum = momentum
+
+
+def _batch_size(loader: BatchLoader) -> int:
+    height, width, _ = loader.data.shape
+    whole = int(np.clip(BATCH_PIXELS[loader.device.place.type] // (height * width), 32, 1024))
+    return max(whole // loader.pieces, 2)

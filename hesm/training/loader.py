@@ -1,0 +1,104 @@
+"""Batches from a data set that lives on the device as one tensor."""
+
+import copy
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hesm.core import derive_rng, derive_seed
+from hesm.data import ImageSet
+from hesm.nn import Recipe
+from hesm.training.augmentation import cut_out, shift_and_flip
+from hesm.training.device import Device
+
+DEVICE_MEMORY_SHARE = 0.25  # images that need less of a GPU's memory stay on it
+
+Batch = tuple[Tensor, Tensor]  # images and labels
+
+
+class BatchLoader:
+    def __init__(
+        self,
+        data: ImageSet,
+        device: Device,
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
+    ) -> None:
+        """`mean` and `std` are on a scale of 0 to 1. By default they are the training images'."""
+        self.data = data
+        self.device = device
+        self.pieces = 1  # a batch goes through a network in this many pieces, to save memory
+        self.mean, self.std = (  # on a scale of 0 to 255
+            own if given is None else (255 * np.broadcast_to(given, len(own))).tolist()
+            for given, own in zip((mean, std), data.statistics(), strict=True)
+        )
+        place = device.place
+        with warnings.catch_warnings(action="ignore"):  # torch warns of a read-only array
+            self._images = torch.from_numpy(data.images)
+        if place.type == "cuda":
+            memory = torch.cuda.get_device_properties(place).total_memory
+            if data.images.nbytes < DEVICE_MEMORY_SHARE * memory:
+                self._images = self._images.to(place)
+        self._labels = torch.tensor(data.labels, device=self._images.device)
+        self._scale = 1 / torch.tensor(self.std, device=place)
+        self._offset = -torch.tensor(self.mean, device=place) * self._scale
+        self._cumulative_odds = None
+        if data.is_unbalanced:
+            labels = data.labels[data.train]
+            chances = np.cumsum(1 / np.bincount(labels)[labels])
+            self._cumulative_odds = chances / chances[-1]
+
+    def in_pieces(self, pieces: int) -> Self:
+        """The same loader, for a network that needs too much memory for whole batches."""
+        other = copy.copy(self)
+        other.pieces = pieces
+        return other
+
+    def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
+        """Endless augmented batches, all full: one epoch runs on into the next.
+
+        A batch depends only on the seed and the step, so a training can resume at any step.
+        """
+        size, generator = recipe.batch_size, self.device.generator(seed)
+        first_epoch, used = divmod(start * size, len(self.data.train))
+        epochs = (self._epoch(seed, number) for number in itertools.count(first_epoch))
+        queue = next(epochs)[used:]
+        for step in itertools.count(start):
+            while len(queue) < size:
+                queue = torch.cat([queue, next(epochs)])
+            (images, labels), queue = self._gather(queue[:size]), queue[size:]
+            generator.manual_seed(derive_seed(seed, "batch", step))
+            images = self._normalise(shift_and_flip(images, recipe, generator))
+            if recipe.cutout:
+                images = cut_out(images, recipe, generator)
+            yield images.permute(0, 3, 1, 2), labels
+
+    def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
+        """The given images in order, without augmentation."""
+        for batch in torch.tensor(indices, device=self._images.device).split(batch_size):
+            images, labels = self._gather(batch)
+            yield self._normalise(images).permute(0, 3, 1, 2), labels
+
+    def _epoch(self, seed: int, number: int) -> Tensor:
+        """Every training image once or, if the classes are unbalanced, every class equally."""
+        train, rng = self.data.train, derive_rng(seed, "epoch", number)
+        if self._cumulative_odds is None:
+            order = rng.permutation(train)
+        else:
+            order = train[self._cumulative_odds.searchsorted(rng.random(len(train)))]
+        return torch.from_numpy(order).to(self._images.device, non_blocking=True)
+
+    def _gather(self, indices: Tensor) -> Batch:
+        images, labels = (
+            each.index_select(0, indices).to(self.device.place, non_blocking=True)
+            for each in (self._images, self._labels)
+        )
+        return images, labels
+
+    def _normalise(self, images: Tensor) -> Tensor:
+        return torch.addcmul(self._offset, images.float(), self._scale)
