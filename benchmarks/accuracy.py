@@ -4,19 +4,12 @@ import statistics
 import sys
 
 import click
-from common import DARTS_V2, spread, verdict
+from common import DARTS_V2, cell_task, spread, verdict
 from peers import Plain
 
 from hesm.data import find, load
-from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
 from hesm.nn import Recipe
-from hesm.training import Task
-from hesm.training import evaluate
-from hesm.training import recalibrate
-from hesm.training import train
+from hesm.training import BatchLoader, Device, Effort, evaluate, recalibrate, train
 from hesm_darts.space import DartsSpace
 
 SEEDS = (101, 102, 103)
@@ -26,8 +19,7 @@ GENOTYPE = DARTS_V2.replace("'sep_conv_3x3', 1", "'sep_conv_5x5', 1", 1).replace
 
 def accuracy(data, steps, seed, is_plain):
     loader = BatchLoader(data, Device.choose(precision="fp32" if is_plain else "auto"))
-    stack = Stack(3, 24, len(data.classes), data.shape.colours, stem_stride=2)
-    task = Task(DartsSpace(), stack, loader, Recipe())
+    task = cell_task(DartsSpace(), loader, Recipe(), cells=3, channels=24, stem_stride=2)
     network = task.network(task.space.parse(GENOTYPE), task.parts(seed))
     network = Plain(network) if is_plain else network
     train(network, loader, task.recipe, Effort(steps), seed)

@@ -52,6 +52,17 @@ def pick(arguments, out):
     return run, result_so_far(run).best.text
 
 
+def cell_task(space, loader, recipe, **size):
+    """For building and training networks of cells, with these `network` options."""
+    from hesm.nn import Context
+    from hesm.training import Task
+
+    data = loader.data
+    requested = space.NetworkOptions(height=data.shape.height, width=data.shape.width, **size)
+    context = space.default_size(Context(len(data.classes), data.shape, recipe, requested))
+    return space.supernet_task(Task(space, context, loader, recipe))
+
+
 DARTS_V2 = """Genotype(
     normal=[('sep_conv_3x3', 0), ('sep_conv_3x3', 1), ('sep_conv_3x3', 0), ('sep_conv_3x3', 1),
             ('sep_conv_3x3', 1), ('skip_connect', 0), ('skip_connect', 0), ('dil_conv_3x3', 2)],

@@ -9,7 +9,7 @@ import time
 import click
 from common import spread, verdict
 
-HELP_TARGET, SECONDS_TARGET, ACCURACY_TARGET = 0.4, 90, 97
+HELP_TARGET, SECONDS_TARGET, ACCURACY_TARGET = 0.4, 75, 97
 
 
 def timed(*arguments):

@@ -12,19 +12,13 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from common import cell_task
 from joblib import Parallel, delayed
 from scipy.stats import bootstrap, kendalltau
 
 from hesm.data import find, load
-from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
 from hesm.nn import Recipe
-from hesm.training import Task
-from hesm.training import evaluate
-from hesm.training import recalibrate
-from hesm.training import train
+from hesm.training import BatchLoader, Device, Effort, evaluate, recalibrate, train
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
 from hesm_supernet.supernet import SinglePath
@@ -39,8 +33,8 @@ def loader_of(source, side):
 
 
 def task_of(source, cells=3, side=32, stride=2, near_identity=True):
-    stack = Stack(cells, 16, 10, stem_stride=stride)
-    return Task(Nb201Space(), stack, loader_of(source, side), Recipe(near_identity=near_identity))
+    loader, recipe = loader_of(source, side), Recipe(near_identity=near_identity)
+    return cell_task(Nb201Space(), loader, recipe, cells=cells, channels=16, stem_stride=stride)
 
 
 def trained(task, cell, steps, supernet=None):
@@ -88,7 +82,8 @@ def parameters(network, images):
 def synaptic_flow(network, images):
     """After Tanaka et al., NeurIPS 2020."""
     weights = list(network.double().eval().parameters())
-    torch._foreach_abs_([each.detach() for each in weights])
+    for each in weights:
+        each.detach().abs_()
     network(torch.ones_like(images[:1]).double()).sum().backward()
     return sum((x * x.grad).sum().item() for x in weights if x.grad is not None)
 

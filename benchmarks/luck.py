@@ -17,16 +17,11 @@ from common import DARTS_V2, pick, spread, verdict
 from joblib import Parallel, delayed
 from peers import ResNet
 
-from hesm.data import find, load
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
+from hesm.cells.nn import Parts
+from hesm.data import find, load
 from hesm.nn import Recipe
-from hesm.training import evaluate
-from hesm.training import recalibrate
-from hesm.training import train
+from hesm.training import BatchLoader, Device, Effort, evaluate, recalibrate, train
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()

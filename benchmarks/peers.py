@@ -5,11 +5,8 @@ import warnings
 import torch
 from torch import nn
 
-from hesm.cells.nn import Head
+from hesm.cells.nn import Head, Parts, convolution, stem
 from hesm.nn.layers import Network
-from hesm.cells.nn import Parts
-from hesm.cells.nn import convolution
-from hesm.cells.nn import stem
 
 
 class Plain(Network):

@@ -11,12 +11,12 @@ import time
 import click
 from common import verdict
 
-from hesm.runs.components import Components
-from hesm.runs.config import combine
 from hesm.core import derive_rng
 from hesm.core.loop import search
 from hesm.core.measurer import Measurer
 from hesm.core.records import Budget, Outcome
+from hesm.runs.components import Components
+from hesm.runs.config import combine
 
 TARGETS = {100: 0.05, 2000: 0.5}
 TIMED = 20
@@ -41,7 +41,8 @@ class Smooth(Measurer):
 
 def seconds_each(space, options, surrogate, count):
     config = combine({"surrogate": surrogate, "evaluator.initial": count})
-    method = Components(config, {}).method(space, **options)
+    components = Components(config, {})
+    method = components.method(components.space(space, **options))
     measurer = Smooth(method.space)
     search(method, measurer, Budget(None, TIMED + 1), seed=0)
     gaps = [later - earlier for earlier, later in itertools.pairwise(measurer.times[-TIMED - 1 :])]

@@ -18,15 +18,15 @@ import hpo_benchmarks
 import numpy as np
 from common import verdict
 
-from hesm.runs.components import Components
 from hesm.bench.parallel import in_parallel
 from hesm.bench.regret import Curve, Trace, trace
 from hesm.bench.report import Report
-from hesm.runs.config import combine
-from hesm.runs.presets import SEARCH_PRESETS
 from hesm.core.records import Budget
 from hesm.measurers.tables import Record, Table
 from hesm.measurers.tables.table import TableMeasurer
+from hesm.runs.components import Components
+from hesm.runs.config import combine
+from hesm.runs.presets import SEARCH_PRESETS
 from hesm.views.terminal import Terminal
 from hesm_nb201.table import DATA_SETS, load
 
@@ -59,8 +59,8 @@ def measurer_of(name, plain):
 def with_hesm(layer, plain, name, trials, seeds):
     measurer = measurer_of(name, plain)
     table, components = measurer.table, Components(combine(layer), {})
-    method = partial(components.method, table.space, **table.space_options)
-    return [trace(method(), measurer, Budget(trials), seed) for seed in seeds]
+    space = components.space(table.space, **table.space_options)
+    return [trace(components.method(space), measurer, Budget(trials), seed) for seed in seeds]
 
 
 def with_optuna(sampler, name, trials, seeds):

@@ -13,13 +13,13 @@ import click
 import numpy as np
 from common import verdict
 
-from hesm.runs.components import Components
 from hesm.bench.parallel import in_parallel
 from hesm.bench.regret import margin
-from hesm.runs.config import combine
 from hesm.core.loop import search
 from hesm.core.records import Budget
 from hesm.measurers.tables.table import TableMeasurer
+from hesm.runs.components import Components
+from hesm.runs.config import combine
 from hesm.workers.remote import width_for
 from hesm_nb201.table import load
 
@@ -66,7 +66,8 @@ def hours_and_trials(workers, seeds):
     for seed in seeds:
         simulation, most = Simulation(measurer, workers), 150 + 4 * workers
         with suppress(Reached):
-            method = Components(combine({}), {}).method("nb201")
+            components = Components(combine({}), {})
+            method = components.method(components.space("nb201"))
             search(method, measurer, Budget(most), seed, executor=simulation)
         gave_up = [(simulation.now / 3600, most, False)] * len(REGRETS)
         results.append((simulation.arrivals + gave_up)[: len(REGRETS)])

@@ -14,18 +14,13 @@ from typing import NamedTuple
 import click
 import numpy as np
 import torch
-from common import DARTS_V2, verdict
+from common import DARTS_V2, cell_task, verdict
 from peers import PeerLoop, nni_network, plain_network
 
-from hesm.data import find, load
 from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
+from hesm.data import find, load
 from hesm.nn import Recipe
-from hesm.training import Task
-from hesm.training import evaluate
-from hesm.training import train
+from hesm.training import BatchLoader, Device, Effort, evaluate, train
 from hesm_darts.space import DartsSpace
 from hesm_supernet.supernet import SinglePath
 
@@ -82,10 +77,9 @@ def hesm_speeds(task, genotype, load, supernet):
 
 def measure(name, load, loader, genotypes, build_peer):
     """Images a second for each genotype, by workload and then by entrant."""
-    task, device = (
-        Task(SPACE, load.stack, loader, Recipe(batch_size=load.batch_size)),
-        loader.device,
-    )
+    size = {"cells": load.stack.cells, "channels": load.stack.channels, "stem_stride": 1}
+    task = cell_task(SPACE, loader, Recipe(batch_size=load.batch_size), **size)
+    device = loader.device
     supernet = SinglePath() if name == "search" else None
     if supernet:
         steps = 3 * load.steps if device.place.type == "cpu" else load.steps

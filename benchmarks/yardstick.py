@@ -23,13 +23,11 @@ from common import pick, spread, verdict
 from hesm.core.journal import select
 from hesm.core.records import Trial
 from hesm.data import find, load
-from hesm.measurers.images.trainer import TrainingJob, Trainer
-from hesm.cells import Stack
-from hesm.training import Device
+from hesm.measurers.images.job import TrainingJob
+from hesm.measurers.images.measurer import MIN_VALIDATION_IMAGES
+from hesm.measurers.images.trainer import Trainer
+from hesm.nn import Context, Recipe
 from hesm.training import Effort
-from hesm.training import BatchLoader
-from hesm.nn import Recipe
-from hesm.training import Task
 from hesm.workers.local import Processes
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
@@ -70,13 +68,14 @@ def short_trainings(sampler, ours, source, seed):
     """Of the cells that the sampler asks for, each trained as the candidates of `ours` were."""
     end, size = time.monotonic() + ours.config["time"], ours.config["network"]
     steps = int(select(ours.events, "measurement")[0]["metrics"]["steps"])
-    stack = Stack(size["search_cells"], size["search_channels"], 10, 3, size["search_stem_stride"])
-    task = Task(SPACE, stack, BatchLoader(load(find(source)), Device.choose()), Recipe())
-    job = TrainingJob(stack, Effort(steps), seed, {}, sample=steps * task.recipe.batch_size / 2)
+    data, recipe, requested = load(find(source)), Recipe(), SPACE.NetworkOptions(**size)
+    context = SPACE.proxy(Context(len(data.classes), data.shape, recipe, requested, requested))
+    sample = max(steps * recipe.batch_size / 2, MIN_VALIDATION_IMAGES)
+    job = TrainingJob(context, data, Effort(steps), seed, validation_images=sample)
     study = optuna.create_study(
         direction="maximize", sampler=getattr(optuna.samplers, sampler)(seed=seed)
     )
-    pool = Processes(Trainer(task, "auto"), ours.config["workers"], [])
+    pool = Processes(Trainer(SPACE, "auto"), ours.config["workers"], [])
     futures, waiting = {}, {}
     while time.monotonic() < end:
         trial = study.ask()

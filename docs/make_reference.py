@@ -8,8 +8,8 @@ import click
 
 import hesm
 from hesm.authoring.listing import Option
+from hesm.cells.sizes import StackOptions
 from hesm.cli import main
-from hesm.nn import NetworkOptions
 from hesm.measurers.images.plan import PlanOptions
 from hesm.nn import Recipe
 from hesm.runs.settings import Settings
@@ -17,7 +17,7 @@ from hesm.runs.settings import Settings
 PAGE = Path(__file__).with_name("reference.md")
 SECTIONS = {
     "Top level": Settings,
-    "`network`": NetworkOptions,
+    "`network`": StackOptions,
     "`training`": Recipe,
     "`plan`": PlanOptions,
 }

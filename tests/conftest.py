@@ -1,4 +1,8 @@
+import gc
 import os
+
+# The tests run side by side, and threads that wait for each other would slow them all.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from helpers import QUICK, write_classes
@@ -8,6 +12,21 @@ import hesm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the tests that run other programs, so that no slow one is left to run alone."""
+    first = (
+        "test_ray",
+        "test_manual",
+        "test_stopping",
+        "test_scaffold",
+        "test_local",
+        "test_search",
+    )
+    items.sort(key=lambda item: item.path.stem not in first)
+    gc.freeze()  # or every full collection would walk through all of torch and MLflow
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -33,4 +52,4 @@ def finished(tmp_path_factory, photos):
     """The result of one small search, for the tests that only read its folder."""
     out = tmp_path_factory.mktemp("finished") / "run"
     options = QUICK["options"] | {"plan.winner_epochs": 12}
-    return hesm.search(photos, out=out, **QUICK | {"options": options})
+    return hesm.search(photos, out=out, **QUICK | {"space": "darts", "options": options})

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 import venv
 from contextlib import contextmanager
@@ -16,7 +17,10 @@ from click.testing import CliRunner
 from PIL import Image
 
 from hesm.cli import main
-from hesm.core.journal import Journal
+from hesm.core.journal import Journal, read_journal, select
+from hesm.data import find, load
+from hesm.nn import Context, Recipe
+from hesm.training import BatchLoader, Device, Task
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
 QUICK_OPTIONS = {
@@ -29,8 +33,14 @@ QUICK_OPTIONS = {
     "plan.finalist_epochs": 1,
     "plan.winner_epochs": 1,
 }
-QUICK = {"trials": 4, "options": QUICK_OPTIONS, "tracking": False, "progress": False}
-QUICK_FLAGS = ["--trials=4", *(f"--set={key}={value}" for key, value in QUICK_OPTIONS.items())]
+# nb201's networks have a third as many layers as those of darts.
+QUICK = {"space": "nb201", "trials": 4, "options": QUICK_OPTIONS}
+QUICK |= {"tracking": False, "progress": False}
+QUICK_FLAGS = [
+    "--space=nb201",
+    "--trials=4",
+    *(f"--set={key}={value}" for key, value in QUICK_OPTIONS.items()),
+]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 DARTS_V2 = (
@@ -61,6 +71,18 @@ def colour_arrays(count=10, size=(12, 12), seed=0):
     return np.array(images), np.repeat(range(len(COLOURS)), count)
 
 
+def context_for(space, shape, classes=10, recipe=None, **size):
+    """What a space is told of a run on images of this shape, with these `network` options."""
+    requested = space.NetworkOptions(**size)
+    return space.default_size(Context(classes, shape, recipe or Recipe(), requested))
+
+
+def supernet_task(space, source, **size):
+    loader = BatchLoader(load(find(source)), Device.choose("cpu"))
+    context = context_for(space, loader.data.shape, len(loader.data.classes), **size)
+    return space.supernet_task(Task(space, context, loader, context.recipe))
+
+
 def cli(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
@@ -74,6 +96,10 @@ def cli_json(*arguments):
 def trial_rows(folder, without=("seconds",)):
     with Path(folder, "trials.csv").open(encoding="utf-8", newline="") as file:
         return [{k: v for k, v in row.items() if k not in without} for row in csv.DictReader(file)]
+
+
+def events_of(folder, kind):
+    return select(read_journal(Path(folder, "journal.jsonl")), kind)
 
 
 class Killed(BaseException):
@@ -96,6 +122,20 @@ def stopped(is_last):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Journal, "write", mortal)
         yield
+
+
+def with_packages(folder, packages):
+    """Runs hesm in a new process that finds these plugins, each given as its module's source."""
+    for name, source in packages.items():
+        (folder / f"{name}.py").write_text(source)
+        info = folder / f"{name}-1.2.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
+        (info / "entry_points.txt").write_text(f"[hesm]\n{name} = {name}\n")
+    environment = os.environ | {"PYTHONPATH": str(folder)}
+    return lambda *arguments: subprocess.run(
+        [sys.executable, "-m", "hesm", *arguments], env=environment, capture_output=True, text=True
+    )
 
 
 def environment_beside_ours(folder):

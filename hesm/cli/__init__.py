@@ -43,4 +43,6 @@ class Commands(click.Group):
 @click.version_option(package_name="hesm")
 def main() -> None:
     """Search for a neural architecture, train it, and ship it."""
-    atexit.register(gc.freeze)  # else Python spends a second or two on torch's objects as it exits
+    # Python's garbage collector would spend seconds on the objects that importing torch makes.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)

@@ -65,7 +65,7 @@ def blank_images(shape: Shape, count: int = 1) -> Tensor:
 
 def _set_layout(network: nn.Module, layout: torch.memory_format) -> None:
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d):
+        if isinstance(layer, nn.Conv2d) and not nn.parameter.is_lazy(layer.weight):
             layer.to(memory_format=layout)
 
 

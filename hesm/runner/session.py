@@ -24,7 +24,7 @@ from hesm.runner.run import Run
 from hesm.runs.components import Components
 from hesm.runs.config import Config
 from hesm.runs.result import Result
-from hesm.runs.stored import CHECKPOINTS
+from hesm.runs.stored import CHECKPOINTS, StoredRun
 from hesm.training import Device, evaluate
 from hesm.training.memory import within_memory
 
@@ -90,6 +90,20 @@ class ImageSession:
         data_at = cache(partial(load_at, self.catalogue, data))
         self.setup = Setup(self.space, self.context, data, data_at, self.settings.device)
         self.notes += data.notes
+        if run.stored and self.is_users_model:
+            self._check_same_model(run.stored)
+
+    def _check_same_model(self, stored: StoredRun) -> None:
+        """A function cannot be stored, but the sizes of the networks that it built were."""
+        costs = self.limits().costs
+        for _, trial in stored.timeline()[-3:]:
+            params = costs.count(self.space.parse(trial["architecture"])).params
+            if params != trial["costs"]["params"]:
+                raise InputError(
+                    f"For {trial['architecture']}, `model` builds {params:,} parameters. That is "
+                    f"not the network that the run measured, which had "
+                    f"{trial['costs']['params']:,}. Give the same function, or start a new run."
+                )
 
     def document(self) -> dict[str, Any]:
         """The settings, with all that the run has filled in so far."""

@@ -13,6 +13,7 @@ from hesm.measurers.images.schedule import (
     MIN_STEPS,
     MIN_WINNER_STEPS,
     Speed,
+    normalised,
     wanted_winner_steps,
 )
 from hesm.measurers.images.speed import WARM_UP_STEPS, nominal_step_seconds, timed_step_seconds
@@ -55,7 +56,7 @@ class Timing:
         """Whether a winner of this size would get the training that it needs."""
         space, images = self._session.space, self._session.catalogue.train_count
         steps = wanted_winner_steps(images / space.network(architecture, context).recipe.batch_size)
-        seconds = space.stages[-1].share * self.planned_seconds()
+        seconds = normalised(space.stages)[-1].share * self.planned_seconds()
         return steps * self._step_seconds(architecture, context) <= seconds
 
     def default_workers(self, typical: Architecture) -> int:

@@ -59,9 +59,15 @@ class Check:
 def checks(
     component: str | type, options: Mapping[str, Any] | None = None, space: str = "nb201"
 ) -> list[Check]:
-    """All checks for a class, for the components of a name, or for those of a package.
+    """List the checks that a component must pass.
 
-    The component is built with `options`. Unless it is a space itself, it is tried on `space`.
+    Args:
+        component: A class, the name of an installed component, or the name of a package.
+        options: The options to build the component with.
+        space: The name of the space to try it on, unless it is a space itself.
+
+    Returns:
+        The checks. Calling one raises `Breach` if the component fails it.
     """
     if isinstance(component, str):
         entries = [each for each in installed().select(component) if each.kind in INTERFACES]

@@ -62,7 +62,7 @@ def predicts_higher_for_better(subject: Subject) -> None:
     taught, scores, rising, falling = _opposite_fits(subject)
     if not np.array_equal(rising, falling):  # else it is a proxy, which learns nothing
         tau = np.nan_to_num(kendalltau(rising[0] - falling[0], scores).statistic)
-        require(tau > 0.2, f"On its own {len(taught)} training_data, its Kendall τ is {tau:.2f}")
+        require(tau > 0.2, f"On its own {len(taught)} training samples, its Kendall τ is {tau:.2f}")
 
 
 def learns_again_at_each_fit(subject: Subject) -> None:

@@ -69,10 +69,11 @@ def recalibrate(network: nn.Module, loader: BatchLoader) -> None:
     if not norms:
         return
     momenta = [norm.momentum for norm in norms]
-    size = min(_batch_size(loader), RECALIBRATION_IMAGES)
+    images = min(RECALIBRATION_IMAGES, len(loader.data.train))
+    size = min(_batch_size(loader), images)
     batches = loader.training(Recipe(batch_size=size, shift=0.0), seed=0)
     network.eval()  # so that dropout does not widen the statistics
-    for number in range(RECALIBRATION_IMAGES // size):
+    for number in range(images // size):
         for norm in norms:
             norm.train().momentum = 1 / (number + 1)  # a plain mean, which forgets what was there
         with loader.device.autocast():

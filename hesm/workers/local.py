@@ -1,5 +1,6 @@
 """Workers on this machine. Each has a pool to itself, so that a crash costs only its own trial."""
 
+import gc
 import os
 import pickle
 import queue
@@ -123,6 +124,7 @@ class Processes:
 
 def _initialise(driver: int, worker: Payload) -> None:
     global _worker
+    gc.set_threshold(20_000)  # makes importing torch quicker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_die_with, args=[driver], daemon=True).start()
     _worker = _unpack(worker)

@@ -97,10 +97,10 @@ def _edge(name: str, position: int, entry: Any) -> Edge:
                 "Expected (operation, input) or (node, input, operation)."
             )
     if operation not in OPERATIONS:
-        from hesm.cells import nn  # it can build more, but takes seconds to import
+        from hesm.cells.nn import OPERATIONS as BUILDABLE  # takes seconds to import
 
-        if operation not in nn.OPERATIONS:
-            raise unknown("operation", operation, nn.OPERATIONS)
+        if operation not in BUILDABLE:
+            raise unknown("operation", operation, BUILDABLE)
     if not 0 <= source < node:
         raise InputError(f"Node {node} of the {name} cell reads {source}, not an earlier node.")
     return Edge(node, source, operation)

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hesm.runs.config import combine
-from hesm.runs.config import file_layer, parse_assignments
-from hesm.runs.presets import SEARCH_PRESETS
 from hesm.core import InputError
+from hesm.runs.config import combine, file_layer, parse_assignments
+from hesm.runs.presets import SEARCH_PRESETS
 
 
 @pytest.mark.parametrize(
@@ -55,7 +54,7 @@ def test_later_layers_win():
         {"seed": None},
         parse_assignments(["network.cells=4", "surrogate.trees = 7", "training.optimizer=muon"]),
     )
-    assert (config.network.cells, config.network.channels, config.settings.seed) == (4, 16, 1)
+    assert (config.section("network"), config.settings.seed) == ({"cells": 4, "channels": 16}, 1)
     assert config.build("surrogate").options.trees == 7
     assert config.training.optimizer == "muon"
 

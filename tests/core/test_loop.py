@@ -34,6 +34,7 @@ class Function(Measurer):
 
 def search(evaluator=None, measurer=None, executor=InProcess, surrogate=None, seed=0, **budget):
     measurer, journal = measurer or Function(), Journal(None)
+    journal.write("start", simulated=False)
     surrogate = surrogate or RandomForest(trees=10)
     method = Method(DartsSpace(), Roulette(), evaluator or Hierarchical(candidates=30), surrogate)
     winner = run_search(method, measurer, Budget(**budget), seed, journal, executor(measurer))

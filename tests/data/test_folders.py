@@ -11,7 +11,7 @@ from PIL import Image
 
 from hesm.core import InputError
 from hesm.data import decoding, find, load
-from hesm.data.source import archives
+from hesm_sources import archives
 
 
 def loaded(source, **arguments):

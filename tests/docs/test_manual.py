@@ -19,8 +19,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 SMALLER = {
     "--time 30m": shlex.join([*QUICK_FLAGS, "--set=plan.winner_epochs=12", "--no-tracking"]),
     "--epochs 100": "--epochs 12 --no-tracking",
-    "--seeds 50": "--seeds 2 --trials 10 --workers 1",
-    "--trials 50": "--trials 10",
+    "--seeds 50": "--seeds 2 --trials 10 --workers 1 --no-tracking",
+    "--trials 50": "--trials 10 --no-tracking",
 }
 # What makes the environment of these very tests, and a minute's search.
 ELSEWHERE = {
@@ -77,6 +77,16 @@ def test_the_tutorial_on_images():
     (code,) = blocks("docs/tutorial.md", "python")
     without_torch = "import sys; sys.modules['torch'] = sys.modules['hesm'] = None\n"
     assert subprocess.check_output([sys.executable, "-c", without_torch + code]) == b"green\n"
+
+
+def test_the_page_on_own_networks(capsys):
+    code = "".join(blocks("docs/own-networks.md", "python")).replace("epochs=50", "epochs=1")
+    smaller = 'options={"plan.winner_epochs": 3, "plan.finalists": 1}, tracking=False'
+    exec(code.replace("trials=6", f"trials=2, {smaller}").replace("trials=9", "trials=3"), {})
+    assert re.fullmatch(r"{'width': \d+, 'depth': \d} \d\d\.\d%\n", capsys.readouterr().out)
+    shutil.copy(write_classes("photos") / "red/0.png", "new.png")
+    for _, *arguments in commands("docs/own-networks.md"):
+        assert cli(*arguments).exit_code == 0
 
 
 def test_the_tutorial_on_plugins_with_an_installed_package():

@@ -10,9 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch import nn
 
-from hesm.cells.nn import OPERATIONS
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
+from hesm.cells.nn import OPERATIONS, Parts
 from hesm.nn.layers.depthwise import AveragePool, Depthwise
 from hesm.nn.layers.norm import BatchNorm
 from hesm_darts.space import DartsSpace

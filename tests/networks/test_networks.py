@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from helpers import DARTS_V2
+from helpers import DARTS_V2, context_for
 from torch.utils.flop_counter import FlopCounterMode
 
-from hesm.cells.nn import OPERATIONS
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
-from hesm.cells.nn.cost import Costs
+from hesm.cells.nn import OPERATIONS, Parts
+from hesm.data import Shape
+from hesm.nn import Recipe
 from hesm_darts.space import DartsSpace
 
 SPACE = DartsSpace()
@@ -22,19 +22,20 @@ AMOEBA_LIKE = SPACE.parse(
 
 @pytest.mark.parametrize(("cells", "channels", "params"), [(20, 36, 3_349_342), (8, 16, 246_106)])
 def test_darts_v2_has_the_reference_implementations_parameters(cells, channels, params):
-    costs = Costs(SPACE, Stack(cells, channels, 10, auxiliary=True), (32, 32))
-    assert costs.of(V2).params == params
+    recipe = Recipe(auxiliary_weight=0.4)
+    context = context_for(SPACE, Shape(32, 32, 3), 10, recipe, cells=cells, channels=channels)
+    assert SPACE.network(V2, context.for_inference()).cost().params == params
 
 
 def test_summed_costs_agree_with_torchs_own_count():
     stack, rng = Stack(4, 6, 5, 3, stem_stride=2), np.random.default_rng(0)
-    costs = Costs(SPACE, stack, (19, 26))
+    context = context_for(SPACE, Shape(19, 26, 3), 5, cells=4, channels=6, stem_stride=2)
     for genotype in [SPACE.sample(rng) for _ in range(6)]:
         network = SPACE.stack_cells(genotype, stack, Parts()).eval()
         with FlopCounterMode(display=False) as counter, torch.no_grad():
             network(torch.zeros(1, 3, 19, 26))
         params = sum(each.numel() for each in network.parameters())
-        assert costs.of(genotype) == (params, counter.get_total_flops())
+        assert SPACE.network(genotype, context).cost() == (params, counter.get_total_flops())
 
 
 @pytest.mark.parametrize("name", OPERATIONS)

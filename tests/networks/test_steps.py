@@ -9,16 +9,12 @@ import torch
 from helpers import DARTS_V2, colour_arrays, needs_gpu
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from hesm.data import find, load
-from hesm.nn.layers import Network
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
+from hesm.cells.nn import Parts
+from hesm.data import find, load
 from hesm.nn import Recipe
-from hesm.training import capture
-from hesm.training import train
+from hesm.nn.layers import Network
+from hesm.training import BatchLoader, Device, Effort, capture, train
 from hesm.training.step import Step
 from hesm_darts.space import DartsSpace
 

@@ -7,17 +7,12 @@ from helpers import DARTS_V2, DEVICES, colour_arrays
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hesm.data import find, load
-from hesm.nn.layers import Network
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
+from hesm.cells.nn import Parts
+from hesm.data import find, load
 from hesm.nn import Recipe
-from hesm.training import evaluate
-from hesm.training import recalibrate
-from hesm.training import train
+from hesm.nn.layers import Network
+from hesm.training import BatchLoader, Device, Effort, evaluate, recalibrate, train
 from hesm.training.augmentation import cut_out, drop_paths, shift_and_flip
 from hesm.training.optimizers import SGD, Muon
 from hesm_darts.space import DartsSpace
@@ -39,7 +34,8 @@ CPU = Device.choose("cpu")
 def test_every_recipe_learns(device, precision, recipe):
     loader = BatchLoader(load(find(colour_arrays(30))), Device.choose(device, precision))
     stack = Stack(3, 4, 3, auxiliary="auxiliary_weight" in recipe)
-    network = SPACE.stack_cells(SPACE.parse(DARTS_V2), stack, Parts(device=device))
+    genotype = SPACE.parse(DARTS_V2.replace("sep_conv_3x3', 1", "skip_connect', 1"))
+    network = SPACE.stack_cells(genotype, stack, Parts(device=device))
     curve = []
     done = train(network, loader, Recipe(batch_size=8, **recipe), Effort(30), 0, curve.append)
     recalibrate(network, loader)

@@ -2,15 +2,16 @@
 
 import itertools
 import threading
+from dataclasses import replace
 
 import numpy as np
 import torch
 from pydantic import Field
 
 from hesm.authoring.templates import evaluator, optimizer, space, supernet, surrogate
-from hesm.core import Options, Prediction, Request
-from hesm.core import Edge
-from hesm.core import Graph
+from hesm.core import Edge, Graph, Options, Prediction, Request
+from hesm.nn import Cost, Stage
+from hesm_nb201.space import Nb201Space
 
 BROKEN = []
 calls = itertools.count()
@@ -203,7 +204,7 @@ class ParsesToAList(space.Example):
 @breaks("refuses other text", "hesm.InputError")
 class ParsesCarelessly(space.Example):
     def parse(self, text):
-        return tuple(map(space.OPERATIONS.index, text.split("|")))
+        return tuple(map(space.WIDTHS.index, map(int, text.split("|"))))
 
 
 @breaks("encodes at one length", "`features` gave the shapes")
@@ -224,12 +225,42 @@ class DrawsBackward(space.Example):
         return {"cell": Graph((Edge(1, 2, "conv_1x1"),), (1,), 1)}
 
 
-@breaks("builds networks if trainable", "head.weight is not from `parts`")
-class OwnHead(space.Example):
-    def network(self, architecture, stack, parts):
-        network = super().network(architecture, stack, parts)
-        network.head = type(network.head)(stack.channels, stack.classes)
+@breaks("orders its stages", "out of order")
+class FinalFirst(space.Example):
+    stages = (Stage("winner", 0.5, entrants=1), Stage("candidate", 0.5))
+
+
+@breaks("builds networks that give logits", "returned the shape (2, 10)")
+class AlwaysTenClasses(space.Example):
+    def network(self, architecture, context):
+        return super().network(architecture, replace(context, classes=10))
+
+
+@breaks("builds networks that give logits", "`network` returned a Sequential")
+class ReturnsAModule(space.Example):
+    def network(self, architecture, context):
+        return super().network(architecture, context).build()
+
+
+@breaks("builds networks that give logits", "but torch counts")
+class Miscounts(space.Example):
+    def network(self, architecture, context):
+        return replace(super().network(architecture, context), cost=lambda: Cost(1, 1))
+
+
+@breaks("shares its weights if of cells", "head.weight is not from `parts`")
+class OwnHead(Nb201Space):
+    def stack_cells(self, architecture, stack, parts):
+        network = super().stack_cells(architecture, stack, parts)
+        network.head = type(network.head)(network.head.in_features, stack.classes)
         return network
+
+
+@breaks("runs a search and ships its winner", "does not require grad")
+class Untrainable(space.Example):
+    def network(self, architecture, context):
+        spec = super().network(architecture, context)
+        return replace(spec, build=lambda: spec.build().requires_grad_(False))
 
 
 @breaks("gives weights that fit", "Missing key")

@@ -1,12 +1,11 @@
 """A third party's packages, found through real entry-point metadata in a new process."""
 
 import json
-import os
 import subprocess
 import sys
 
 import pytest
-from helpers import cli, cli_json, trial_rows
+from helpers import cli, cli_json, trial_rows, with_packages
 
 
 def registering(*components, before=""):
@@ -33,16 +32,7 @@ SEARCH = ["run", "--table=nb201:cifar10", "--trials=12", "--no-tracking", "--out
 
 @pytest.fixture
 def run_with_plugins(tmp_path):
-    for name, source in PACKAGES.items():
-        (tmp_path / f"{name}.py").write_text(source)
-        info = tmp_path / f"{name}-1.2.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
-        (info / "entry_points.txt").write_text(f"[hesm]\n{name} = {name}\n")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    return lambda *arguments: subprocess.run(
-        [sys.executable, "-m", "hesm", *arguments], env=environment, capture_output=True, text=True
-    )
+    return with_packages(tmp_path, PACKAGES)
 
 
 def test_broken_plugins_are_named_and_hide_no_other(run_with_plugins):
@@ -58,7 +48,7 @@ def test_broken_plugins_are_named_and_hide_no_other(run_with_plugins):
         "future failed to load: it is written for version 2",
         "half failed to load: Unknown kind 'surogate'",
         "'late' of the package late failed to load: No module named 'nothing_there'",
-        "package confused is not a subclass of hesm.Evaluator",
+        "package confused is not a subclass of Evaluator",
         "hesm and usurper each have the surrogate 'gp', so hesm's own is used",
         "other and usurper each have the surrogate 'twin', so none can be used",
     ):

@@ -3,7 +3,7 @@ import math
 from hesm.core import History, Measurement
 from hesm.core.records import Budget, Outcome, Trial
 from hesm_choices.space import Choices
-from hesm_evaluators.halving import training_data, promotions
+from hesm_evaluators.halving import promotions, training_data
 
 
 def history_of(*levels):

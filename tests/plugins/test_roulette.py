@@ -15,7 +15,7 @@ class Pairing:
 
 
 def measured(name, score):
-    return Measurement(0, 0, name, 0, None, score, 0, 0, {}, None)
+    return Measurement(0, 0, name, 0, None, score, 0, 0, {}, {}, None)
 
 
 def parents(roulette):

@@ -1,4 +1,4 @@
-"""New packages of every kind, really installed, in one search."""
+"""New packages of every kind, really installed, in a search."""
 
 import json
 from pathlib import Path
@@ -10,17 +10,27 @@ import hesm
 from hesm.core.registry import KINDS
 
 
-def test_all_five_kinds_install_and_search_together(photos):
+def test_all_five_kinds_install_and_search(photos):
     run = environment_beside_ours("venv")
     folders = [hesm.new_plugin(kind, f"my-{kind}").folder for kind in KINDS]
     run("pip", "install", *(f"./{each}" for each in folders))
-    flags = [f"--{kind}=my-{kind}" for kind in KINDS] + ["--set=evaluator.initial=2"]
-    output = run("hesm", "run", f"--data={photos}", *QUICK_FLAGS, *flags, "--no-tracking", "--json")
-    result = json.loads(output)
-    assert (result["measured"], result["failed"]) == (4, 0)
-    assert result["predicted"] > 0
-    run("hesm", "report", result["folder"])
-    assert 'id="cell"' in Path(result["folder"], "report.html").read_text("utf-8")
+    flags = [f"--{kind}=my-{kind}" for kind in ("surrogate", "evaluator", "optimizer")]
+    flags += [f"--data={photos}", "--set=evaluator.initial=2", "--no-tracking", "--json"]
+    without_cells = [each for each in QUICK_FLAGS if "channels" not in each]
+    runs = [["--supernet=my-supernet", *QUICK_FLAGS], [*without_cells, "--space=my-space"]]
+    Path("both.py").write_text(
+        f"from hesm.cli import main\nfor own in {runs}:\n"
+        f"    main(['run', *{flags}, *own], standalone_mode=False)"
+    )
+    run("both")
+    results = [json.loads(x.read_text()) for x in sorted(Path("runs").glob("*/result.json"))]
+    assert len(results) == 2
+    for result in results:
+        assert (result["measured"], result["failed"]) == (4, 0)
+        assert result["predicted"] > 0
+    # This process lacks the plugins.
+    assert "3 convolutions" in Path(hesm.report(result["folder"]).page).read_text("utf-8")
+    assert len(hesm.predict(result["folder"], photos)) == 60
 
 
 def test_a_surrogate_is_about_twenty_lines():

@@ -1,17 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from helpers import supernet_task
 
-from hesm.data import find, load
-from hesm.cells import Stack
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
-from hesm.nn import Recipe
-from hesm.training import Task
-from hesm.training import evaluate
-from hesm.training import recalibrate
-from hesm.training import train
+from hesm.training import Effort, evaluate, recalibrate, train
 from hesm_darts.space import DartsSpace
 from hesm_supernet.sampling import LearnedSampler
 from hesm_supernet.supernet import SinglePath
@@ -22,9 +14,7 @@ A, B = (SPACE.sample(np.random.default_rng(seed)) for seed in (1, 2))
 
 @pytest.fixture(scope="module")
 def task():
-    return Task(
-        SPACE, Stack(3, 8, 10, 1), BatchLoader(load(find("digits")), Device.choose("cpu")), Recipe()
-    )
+    return supernet_task(SPACE, "digits", cells=3, channels=8)
 
 
 def pretrained(task, steps, **options):

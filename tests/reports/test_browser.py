@@ -23,7 +23,9 @@ def opened(tmp_path_factory):
         home / "<i>", 20, colours=dict(zip(CLASSES, COLOURS.values(), strict=True))
     )
     options = QUICK_OPTIONS | {"plan.candidate_epochs": 1}
-    hesm.search(data, out=home / FOLDER, **QUICK | {"trials": 12, "options": options})
+    hesm.search(
+        data, out=home / FOLDER, **QUICK | {"space": "darts", "trials": 12, "options": options}
+    )
     address, requests, complaints = Path(hesm.report(home / FOLDER).page).as_uri(), [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(offline=True)

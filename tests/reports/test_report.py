@@ -10,11 +10,11 @@ from helpers import DARTS_V2, QUICK, QUICK_OPTIONS, cli, cli_json, stopped, tria
 
 import hesm
 from hesm.core.journal import select
-from hesm.views.report.charts import confusion_matrix, phase_seconds
-from hesm.views.facts import facts
-from hesm.views.mlflow.client import import_mlflow
 from hesm.runs.result import summarise
 from hesm.runs.stored import StoredRun
+from hesm.views.facts import facts
+from hesm.views.mlflow.client import import_mlflow
+from hesm.views.report.charts import confusion_matrix, phase_seconds
 
 QUIET = {"tracking": False, "progress": False}
 SAMPLES = Path(__file__).parents[1] / "resuming/samples"
@@ -112,7 +112,7 @@ def test_its_command_repeats_a_training(photos):
     assert trial_rows("again") == trial_rows("run")
 
 
-@pytest.mark.parametrize("sample", ["0.1-images", "0.1-table"])
+@pytest.mark.parametrize("sample", ["0.1-images", "0.1-table", "0.2-finished", "0.2-killed"])
 def test_a_released_versions_folder_is_reported_and_compared(sample):
     assert {"pareto", "progress", "time"} <= figures_in(page_of(SAMPLES / sample))
     assert hesm.compare(SAMPLES / sample).rows[0].score.mean > 0

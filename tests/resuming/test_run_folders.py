@@ -1,4 +1,4 @@
-"""Finished, extended, changed and old run folders."""
+"""Finished, extended and changed run folders."""
 
 import json
 import shutil
@@ -10,7 +10,6 @@ from sklearn.linear_model import Ridge
 
 import hesm
 
-SAMPLES = Path(__file__).parent / "samples"
 CHOICES = {"x": range(30), "f": [abs, str]}
 
 
@@ -94,7 +93,7 @@ def test_a_changed_table_is_refused():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 99', "newer hesm"),
+        ('"format": 2', '"format": 99', "newer hesm"),
         ('"name": "gp"', '"name": "gone"', "Unknown surrogate 'gone'"),
         ('"event": "phase"', '"event" "phase"', "damaged"),
     ],
@@ -110,19 +109,3 @@ def test_other_refusals(old, new, message):
 def test_a_folder_that_is_no_run():
     Path("a").mkdir()
     assert "not a run folder" in refusal("a")
-
-
-def test_the_first_releases_image_run_opens_whole():
-    shutil.copytree(SAMPLES / "0.1-images", "a")
-    stored = json.loads(Path("a/result.json").read_text())
-    assert cli_json("resume", "a").items() >= stored.items()
-    assert hesm.inspect("a").params == stored["best"]["params"]
-    assert hesm.predict("a", write_classes("new", count=1))[0].label.isdigit()
-    assert "has no folder checkpoints" in refusal("a", "--trials=9")
-
-
-def test_the_first_releases_table_run_goes_on():
-    shutil.copytree(SAMPLES / "0.1-table", "a")
-    before = trial_rows("a")
-    assert hesm.resume("a").measured == 12
-    assert trial_rows("a", without=("seconds", "stage", "ranking_loss"))[: len(before)] == before

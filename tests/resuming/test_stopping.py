@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,11 @@ def started(*arguments, until):
         "--no-tracking",
         *map(str, arguments),
     ]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A shell makes its background jobs ignore Ctrl-C, and their children would inherit that.
+    obey = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=obey
+    )
     journal = Path("a/journal.jsonl")
     while not (journal.exists() and until in journal.read_text()):
         assert process.poll() is None, process.stderr.read()
@@ -135,7 +140,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing():
 
 def test_a_checkpoint_that_does_not_fit_on_the_disk_fails_no_trial(photos, monkeypatch):
     def full(descriptor):
-        if Path("a/checkpoints/trial-0.safetensors").exists() and '"finalist", "c' in journal():
+        if any(Path("a/checkpoints").glob("trial-*")) and '"name": "finalist"' in journal():
             raise OSError(28, "No space left on device")
 
     def journal():

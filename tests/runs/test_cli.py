@@ -79,7 +79,7 @@ def test_users_names_stay_text_and_unbalanced_classes_are_announced():
 def test_json_is_the_result_file(photos):
     printed = cli_json("run", "--data", photos, "--out=a", "--no-tracking", *QUICK_FLAGS)
     assert printed["best"]["architecture"] in Path("a/result.json").read_text()
-    assert (printed["format"], printed["status"], printed["measured"]) == (1, "finished", 4)
+    assert (printed["format"], printed["status"], printed["measured"]) == (2, "finished", 4)
 
 
 def test_ctrl_c_exits_130_and_is_journalled(photos, monkeypatch):

@@ -3,19 +3,20 @@ from pathlib import Path
 
 import onnx
 import pytest
-from helpers import QUICK, QUICK_OPTIONS, trial_rows
+from helpers import QUICK, QUICK_OPTIONS, events_of, trial_rows
 
 import hesm
-from hesm.nn import NetworkOptions
 from hesm.data import Shape
-from hesm.cells.sizes import LADDER, SPEEDS, largest_size
-from hesm.shipping import runtime
+from hesm.measurers.images import costs
+from hesm.measurers.images.sizing import choose_size
+from hesm.nn import Context, Recipe
+from hesm_darts.space import DartsSpace
 
 FREE_SIZE = QUICK | {"options": {k: v for k, v in QUICK_OPTIONS.items() if "network" not in k}}
 
 
 def test_a_cap_on_parameters_holds_for_every_trial_and_the_exported_file(photos):
-    result = hesm.search(photos, max_params="15k", **FREE_SIZE)
+    result = hesm.search(photos, max_params="15k", **FREE_SIZE | {"space": "darts"})
     assert all(5000 < int(row["params"]) <= 15_000 for row in trial_rows(result.folder))
     graph = onnx.load(hesm.export(result.folder, "a.onnx").path).graph
     assert sum(onnx.numpy_helper.to_array(each).size for each in graph.initializer) <= 15_000
@@ -38,20 +39,27 @@ def test_an_impossible_cap_is_refused_with_the_smallest_size_which_then_works(ph
 
 
 def test_candidates_that_are_too_slow_are_not_trained(photos, monkeypatch):
-    def latency(space, genotype, stack, size):
-        return stack.channels * sum("conv" in x.operation for cell in genotype for x in cell.edges)
+    # Latency here is a made-up function of the parameters, which no estimate can be sure of.
+    def latency(params):
+        return params * (1 + 3 * (params % 7 < 3))
 
-    monkeypatch.setattr(runtime, "latency", latency)
-    result = hesm.search(photos, max_latency=65, **FREE_SIZE | {"trials": 8})
-    channels = result.best.latency / result.best.architecture.count("conv")
-    assert result.measured == 8
-    assert all(x["architecture"].count("conv") * channels <= 65 for x in trial_rows(result.folder))
+    monkeypatch.setattr(costs, "time_latency", lambda spec, classes: latency(spec.cost().params))
+    result = hesm.search(photos, max_latency=20_000, **FREE_SIZE | {"trials": 12})
+    assert (result.measured, result.best.latency) == (12, latency(result.best.params))
+    assert all(latency(int(x["params"])) <= 20_000 for x in trial_rows(result.folder))
+    assert events_of(result.folder, "rejection")
 
 
 def test_latency_is_timed_in_onnx_runtime(photos):
     assert 0 < hesm.search(photos, max_latency="10s", **QUICK).best.latency < 10
     with pytest.raises(hesm.InputError, match="has a latency of"):
         hesm.search(photos, max_latency="0.1us", **QUICK)
+
+
+def chosen_size(shape, is_affordable):
+    space = DartsSpace()
+    context = Context(10, shape, Recipe(), space.NetworkOptions())
+    return choose_size(space, context, {}, is_affordable)[0]
 
 
 @pytest.mark.parametrize(
@@ -64,13 +72,11 @@ def test_latency_is_timed_in_onnx_runtime(photos):
     ],
 )
 def test_large_images_keep_their_shape_and_get_a_stem_that_shrinks_them(native, image, stride):
-    size = largest_size(Shape(*native, 3), NetworkOptions(), SPEEDS["cpu"], 64, step_seconds=0)
-    assert (size.image, size.stem_stride) == (image, stride)
+    context = chosen_size(Shape(*native, 3), is_affordable=lambda architecture, size: False)
+    assert (context.image[:2], context.size.stem_stride) == (image, stride)
 
 
-def test_a_larger_budget_gets_a_larger_network():
-    scales = [
-        largest_size(Shape(32, 32, 3), NetworkOptions(), SPEEDS["cpu"], 64, seconds).scale
-        for seconds in (0.01, 0.07, 10)
-    ]
-    assert scales == [LADDER[0], LADDER[3], LADDER[-1]]
+@pytest.mark.parametrize(("most", "chosen"), [(0, (3, 16)), (170, (5, 32)), (10**6, (14, 32))])
+def test_a_larger_budget_gets_a_larger_network(most, chosen):
+    size = chosen_size(Shape(32, 32, 3), lambda _, x: x.size.cells * x.size.channels <= most).size
+    assert (size.cells, size.channels) == chosen

@@ -14,21 +14,12 @@ from helpers import DARTS_V2, QUICK, QUICK_OPTIONS
 from PIL import Image
 
 import hesm
-from hesm.api import publishing
-from hesm.views.mlflow.client import MlflowRun
 from hesm.runs.result import surrogate_tau
 
 TRACKED = QUICK | {"tracking": True}
 
 
-@pytest.fixture
-def no_model_export(monkeypatch):
-    """It takes seconds, and has a test of its own."""
-    monkeypatch.setattr(publishing, "_as_onnx", lambda folder: None)
-    monkeypatch.setattr(MlflowRun, "log_model", lambda self, model: None)
-
-
-def test_the_three_evaluators_stand_side_by_side(photos, no_model_export):
+def test_the_three_evaluators_stand_side_by_side(photos):
     names = ["hierarchical", "precise", "surrogate"]
     options = QUICK_OPTIONS | {"evaluator.initial": 2, "evaluator.candidates": 5}
     results = [hesm.search(photos, evaluator=x, **TRACKED | {"options": options}) for x in names]
@@ -85,7 +76,7 @@ def test_telemetry_is_off_before_mlflow_is_imported():
         "            os._exit(0)\n"
         "sys.meta_path.insert(0, Watch())\n"
         "import hesm\n"
-        "hesm.search()\n"
+        "hesm.search(choices={'x': [1]}, objective=len)\n"
     )
     environment = {k: v for k, v in os.environ.items() if not k.startswith("MLFLOW")}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)

@@ -14,7 +14,7 @@ import pytest
 from helpers import stopped
 
 import hesm
-from hesm.tracking import tracker
+from hesm.views.mlflow import tracker
 
 
 class Server:

@@ -1,29 +1,28 @@
 import json
-import math
-import time
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, QUICK_OPTIONS, colour_arrays, trial_rows
+from helpers import QUICK, QUICK_OPTIONS, colour_arrays, stopped, trial_rows
 from sklearn.ensemble import ExtraTreesRegressor
 
 import hesm
 from hesm.core.journal import read_journal, select
 from hesm.data import find, load
-from hesm.models.model import Model
+from hesm.runs.model import open_model
 
 
 def test_the_default_search_reaches_97_percent_on_the_digits():
-    """On a third of the README's budget; benchmarks/first_run.py has the whole."""
-    result = hesm.search(surrogate="rf", evaluator="hierarchical", trials=7, tracking=False)
+    """On a fraction of the README's budget; benchmarks/first_run.py has the whole."""
+    shorter = {"plan.finalists": 2, "plan.winner_epochs": 6}
+    result = hesm.search(surrogate="rf", trials=4, options=shorter, tracking=False)
     assert result.best.score >= 0.97
-    assert (result.measured, result.failed) == (7, 0)
-    data, model = load(find("digits")), Model.load(Path(result.folder))
+    assert (result.measured, result.failed) == (4, 0)
+    data, model = load(find("digits")), open_model(result.folder).classifier()
     for split, score in ((data.validation, result.best.score), (data.test, result.test_score)):
-        guesses = model.classifier(torch.tensor(data.images[split])).argmax(dim=1).numpy()
+        guesses = model(torch.tensor(data.images[split])).argmax(dim=1).numpy()
         assert (guesses == data.labels[split]).mean() == pytest.approx(score)
 
 
@@ -52,10 +51,9 @@ def test_a_runs_config_file_repeats_it_exactly(finished):
     assert trial_rows(again.folder) == trial_rows(finished.folder)
     for name in ("model.safetensors", "config.toml"):
         assert Path(again.folder, name).read_bytes() == config.with_name(name).read_bytes()
-    other = hesm.search(config=config, seed=1, tracking=False)
-    assert (
-        trial_rows(other.folder)[0]["architecture"] != trial_rows(again.folder)[0]["architecture"]
-    )
+    with stopped(lambda event: event["event"] == "generation"):
+        hesm.search(config=config, seed=1, out="other", tracking=False)
+    assert trial_rows("other")[0]["architecture"] != trial_rows(again.folder)[0]["architecture"]
 
 
 def test_the_test_split_affects_no_choice():
@@ -93,26 +91,3 @@ def test_without_a_supernet_candidates_start_fresh(photos):
     result = hesm.search(photos, **QUICK | {"options": options})
     phases = select(read_journal(Path(result.folder, "journal.jsonl")), "phase")
     assert [each["name"] for each in phases] == ["search", "finalist", "winner"]
-
-
-def test_a_time_budget_alone_ends_the_run_with_every_phase_done(photos):
-    result = hesm.search(photos, time="6s", tracking=False)
-    assert trial_rows(result.folder)[-1]["stage"] == "winner"
-
-
-def test_a_time_that_is_already_over_still_leaves_a_model(photos):
-    result = hesm.search(photos, time="1ms", tracking=False)
-    assert result.measured == 1
-    assert math.isfinite(hesm.predict(result.folder, photos / "red/0.png")[0].probability)
-
-
-def test_loading_that_cannot_fit_the_time_is_refused_at_the_start(monkeypatch):
-    from hesm.images import session
-
-    now = [time.monotonic()]
-    monkeypatch.setattr(session.time, "monotonic", lambda: now[0])
-    on_progress = session._watch(now[0] + 60, show=lambda event: None)
-    on_progress(1000, 100_000)
-    now[0] += 3
-    with pytest.raises(hesm.InputError, match="100,000 images takes about 297 s"):
-        on_progress(2000, 100_000)

@@ -7,28 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, cli, colour_arrays, trial_rows
+from helpers import QUICK, cli, colour_arrays, context_for, supernet_task, trial_rows
 
 import hesm
-from hesm.nn import NetworkOptions
-from hesm.measurers.images.plan import PlanOptions
-from hesm.nn import Recipe
-from hesm.runs.settings import Settings
-from hesm.data import find
-from hesm.data import load as load_images
-from hesm.images import measurer
-from hesm.measurers.images.schedule import Pace, make_plan, nominal_seconds
-from hesm.cells.sizes import LADDER, SPEEDS, Size
-from hesm.measurers.images.speed import slowdown
-from hesm.cells.nn import Parts
 from hesm.cells import Stack
-from hesm.cells.nn.cost import Costs
-from hesm.runs.trust import assess_trust, trust_in_words
-from hesm.training import Device
-from hesm.training import Effort
-from hesm.training import BatchLoader
-from hesm.training import Task
-from hesm.training import train
+from hesm.cells.nn import Parts
+from hesm.data import Shape, find
+from hesm.data import load as load_images
+from hesm.nn import Recipe
+from hesm.runs.trust import assess_trust
+from hesm.training import BatchLoader, Device, Effort, train
+from hesm.views.facts import trust_in_words
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load
 
@@ -36,11 +25,13 @@ SPACE = Nb201Space()
 
 
 def test_nb201_networks_have_the_published_parameters():
-    costs, rng = Costs(SPACE, Stack(15, 16, 10), (32, 32)), np.random.default_rng(0)
+    context = context_for(SPACE, Shape(32, 32, 3), cells=15, channels=16)
+    rng = np.random.default_rng(0)
     for _ in range(10):
         cell = tuple(rng.integers(1, 5, size=6).tolist())  # we leave out what `none` cuts off
         # Some seeds' records are those of another cell that the benchmark takes as equal.
-        assert costs.of(cell).params in [each.params for each in load("cifar10").records[cell]]
+        published = [each.params for each in load("cifar10").records[cell]]
+        assert SPACE.network(cell, context).cost().params in published
 
 
 @pytest.mark.parametrize("cell", [(0,) * 6, (3, 0, 4, 0, 0, 1), (1,) * 6, (3, 2, 4, 1, 2, 3)])
@@ -54,25 +45,13 @@ def test_any_nb201_cell_trains_at_any_size(cell, size):
     assert network.head.weight.grad.isfinite().all()
 
 
-@pytest.mark.parametrize(
-    ("time", "trials", "has_semifinal"),
-    [(None, 39, False), (None, 40, True), (60, None, False), (3600, None, True)],
-)
-def test_only_a_long_search_has_a_semifinal(time, trials, has_semifinal):
-    pace = Pace(time or 900, trial_step=0.04, final_step=0.04, epoch_steps=700, workers=2)
-    steps = make_plan(PlanOptions(), Settings(time=time, trials=trials), pace, False).steps
-    assert (steps["semifinalist"] > 2 * steps["candidate"]) == has_semifinal
-    assert bool(steps["semifinalist"]) == has_semifinal
-
-
 def test_nb201_starts_near_the_identity_in_a_supernet_alone():
-    loader = BatchLoader(load_images(find(colour_arrays())), Device.choose("cpu"))
-    task, cell = Task(SPACE, Stack(3, 16, 3), loader, Recipe()), (3,) * 6
+    task, cell = supernet_task(SPACE, colour_arrays(), cells=3), (3,) * 6
 
     def centre(network):
         return network.stages[0][0].operations[0][0].weight[..., 1, 1].diagonal().mean().item()
 
-    assert centre(task.fresh_network(cell, 0)) == pytest.approx(0, abs=0.1)
+    assert centre(SPACE.network(cell, task.context).build()) == pytest.approx(0, abs=0.1)
     assert centre(task.network(cell, task.parts(0))) == pytest.approx(1, abs=0.1)
 
 
@@ -86,7 +65,7 @@ def test_the_ranking_loss_is_the_mean_over_the_second_half():
 def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size():
     options = QUICK["options"] | {"plan.semifinalist_epochs": 3, "network.search_channels": 2}
     arguments = QUICK | {"options": options, "trials": 12}
-    result = hesm.search(colour_arrays(), space="nb201", **arguments)
+    result = hesm.search(colour_arrays(), **arguments)
     rows = trial_rows(result.folder)
     steps = {row["stage"]: int(row["steps"]) for row in rows}
     assert steps["semifinalist"] > steps["candidate"]
@@ -96,7 +75,7 @@ def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size(
     )
     assert len(semifinalists) == 2
     assert finalists == semifinalists
-    assert json.loads(Path(result.folder, "model.json").read_text())["stack"]["channels"] == 4
+    assert json.loads(Path(result.folder, "model.json").read_text())["network"]["channels"] == 4
     assert hesm.export(result.folder, "model.onnx").largest_difference < 1e-3
     assert "95% interval" in cli("resume", result.folder).output
 
@@ -112,7 +91,7 @@ def test_leaders_earn_longer_training_and_the_shipped_network_has_the_full_size(
 )
 def test_short_trainings_are_ranked_by_their_training_loss(changes, by_loss):
     arguments = QUICK | {"options": QUICK["options"] | changes}
-    rows = trial_rows(hesm.search(colour_arrays(), space="nb201", **arguments).folder)
+    rows = trial_rows(hesm.search(colour_arrays(), **arguments).folder)
     assert {row["stage"] for row in rows if row["ranking_loss"]} == by_loss
     if by_loss:
         ranked = sorted(rows[:4], key=lambda row: float(row["ranking_loss"]))
@@ -122,8 +101,8 @@ def test_short_trainings_are_ranked_by_their_training_loss(changes, by_loss):
 @pytest.mark.parametrize(("named", "is_skipped"), [(None, True), ("single-path", False)])
 def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, is_skipped):
     options = QUICK["options"] | {"plan.candidate_epochs": 25, "plan.supernet_epochs": None}
-    arguments = QUICK | {"options": options, "trials": 1, "time": "30s"}
-    result = hesm.search(colour_arrays(), space="nb201", supernet=named, **arguments)
+    arguments = QUICK | {"options": options, "trials": 1}
+    result = hesm.search(colour_arrays(), supernet=named, **arguments)
     plan = tomllib.loads(Path(result.folder, "config.toml").read_text())["plan"]
     assert (plan["supernet_epochs"] == 0) == is_skipped
     assert any("No supernet" in note for note in result.notes) == is_skipped
@@ -132,7 +111,7 @@ def test_long_enough_candidates_skip_the_supernet_unless_it_is_asked_for(named, 
 def journal(*levels):
     return [{"event": "start", "levels": ["short", "long", "winner"]}] + [
         {"event": "measurement", "level": level, "architecture": name, "score": score}
-        | {"metrics": {"score_error": 0.01}, "final": level > 0}
+        | {"metrics": {"score_error": 0.01, "steps": 9, "batch_size": 8}, "final": level > 0}
         for level, scores in enumerate(levels)
         for name, score in scores.items()
     ]
@@ -161,32 +140,3 @@ def test_finalists_that_the_clock_cut_short_are_owned_up_to():
     assert assess_trust(events, winner=4).equal_steps
     events[3]["metrics"]["steps"] = 5
     assert "did not all train as long" in trust_in_words(assess_trust(events, winner=4))[-1]
-
-
-def test_the_finalists_steps_follow_from_their_timed_slowdown(monkeypatch):
-    seen = []
-
-    def slow(*arguments):
-        seen.append(slowdown(*arguments))
-        return 1e9
-
-    monkeypatch.setattr(measurer, "slowdown", slow)
-    options = QUICK["options"] | {"plan.finalist_epochs": None, "network.search_channels": 2}
-    options["network.cells"] = 3
-    result = hesm.search(
-        colour_arrays(), space="nb201", **QUICK | {"options": options, "time": "1h"}
-    )
-    assert [row["steps"] for row in trial_rows(result.folder) if row["stage"] == "finalist"] == [
-        "1"
-    ] * 2
-    assert len(seen) == 1
-    assert seen[0] >= 1
-
-
-def test_a_first_search_of_the_digits_is_planned_for_under_two_thousand_steps():
-    digits, settings = find("digits"), Settings(trials=20)
-    step = Size(LADDER[0], digits.native_shape, NetworkOptions()).step_seconds(SPEEDS["cpu"], 64)
-    pace = Pace(nominal_seconds(settings, digits.train_count), step, step, 20, workers=1)
-    steps = make_plan(PlanOptions(), settings, pace, False).steps
-    total = steps["supernet"] + 20 * steps["candidate"] + 3 * steps["finalist"] + steps["winner"]
-    assert 1500 < total < 2000

@@ -96,8 +96,8 @@ def test_another_process_repeats_the_trials_and_needs_no_torch():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"choices": None}, "needs a dict of choices"),
-        ({"objective": None}, "need an objective"),
+        ({"choices": None}, "choices must be a dict of lists"),
+        ({"objective": None}, "need an `objective`"),
         ({"choices": {"op": "conv"}}, "'op' must be a list"),
         ({"choices": {"op": []}}, "'op' has no values"),
         ({"choices": {"n": range(10**12)}}, "over the limit of 5,000. 'n' has the most"),

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hesm
-from hesm.runs.config import combine
 from hesm.measurers.tables.numbers import read_numbers
+from hesm.runs.config import combine
 from hesm.runs.tables import open_table
 from hesm_darts.space import DartsSpace
 

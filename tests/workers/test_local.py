@@ -140,7 +140,7 @@ def refuse_more_than(most, monkeypatch, asked):
 
     def limited(self, images, drop_path):
         is_large = sum("sep" in edge.operation for edge in self.cells[0].graph.edges) > 2
-        if is_large and len(images) > most:
+        if is_large and self.training and len(images) > most:
             asked.append(len(images))
             torch.empty(2**60, dtype=torch.uint8)
         return features(self, images, drop_path)
@@ -153,14 +153,19 @@ def test_networks_that_run_out_of_memory_train_in_pieces(monkeypatch):
     pieces, begin = [], Step.__init__
     monkeypatch.setattr(Step, "__init__", lambda *x: (pieces.append(x[3]), begin(*x))[1])
     options = QUICK["options"] | {"training.batch_size": 128}
-    assert hesm.search(colour_arrays(), **QUICK | {"options": options}).failed == 0
-    assert asked and max(pieces) > 1
+    assert (
+        hesm.search(colour_arrays(), **QUICK | {"space": "darts", "options": options}).failed == 0
+    )
+    assert asked
+    assert max(pieces) > 1
 
 
 def test_one_that_never_fits_fails_after_a_few_tries_and_is_not_proposed_again(monkeypatch):
     refuse_more_than(1, monkeypatch, asked := [])
     options = QUICK["options"] | {"plan.supernet_epochs": 0}
-    result = hesm.search(colour_arrays(), **QUICK | {"options": options, "trials": 8})
+    result = hesm.search(
+        colour_arrays(), **QUICK | {"space": "darts", "options": options, "trials": 8}
+    )
     failed = [row["architecture"] for row in trial_rows(result.folder) if row["error"]]
     assert 0 < len(failed) == len(set(failed)) < 8
     assert asked == [8, 4, 2] * len(failed)

@@ -66,6 +66,12 @@ def wanted_winner_steps(epoch_steps: float) -> float:
     return max(WINNER_EPOCHS * epoch_steps, WINNER_STEPS)
 
 
+def normalised(stages: Sequence[Stage]) -> list[Stage]:
+    """With shares that add up to 1, apart from a supernet's, which the others make room for."""
+    total = sum(each.share for each in stages if not each.pretrain)
+    return [replace(each, share=each.share / total) for each in stages]
+
+
 def make_schedule(
     proposed: Sequence[Stage],
     plan: PlanOptions,
@@ -74,7 +80,7 @@ def make_schedule(
     wants_supernet: bool,
 ) -> Schedule:
     """`wants_supernet` is whether the user has named or configured one."""
-    stages = _with_users_plan(proposed, plan, resources.workers)
+    stages = _with_users_plan(normalised(proposed), plan, resources.workers)
     schedule = _schedule(stages, plan, resources, speed)
     if not wants_supernet and any(x.pretrain and x.epochs is None for x in stages):
         without = _schedule([x for x in stages if not x.pretrain], plan, resources, speed)

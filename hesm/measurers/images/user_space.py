@@ -1,9 +1,11 @@
 """The space of the user's own networks: a dict of choices, and a function that builds a module."""
 
+import copy
+import inspect
 from collections.abc import Callable, Hashable, Mapping
-from functools import partial
 from typing import Any
 
+import torch
 from numpy.random import Generator
 
 from hesm.core import Array, InputError, Picks, SearchSpace
@@ -19,16 +21,26 @@ class UserSpace(TrainableSpace[Picks]):
     def __init__(
         self, space: SearchSpace[Picks], values: ChoiceValues, build: Callable[..., Any]
     ) -> None:
-        if not callable(build) or hasattr(build, "state_dict"):
+        try:
+            inspect.signature(build).bind("choice", "classes")
+            is_builder = not isinstance(build, torch.nn.Module)
+        except TypeError:
+            is_builder = False
+        if not is_builder:
             raise InputError(
-                "`model` must be a function build(choice, classes) that returns a new "
-                f"torch.nn.Module, not a {type(build).__name__}."
+                "`model` must be a function build(choice, classes) that returns a "
+                "torch.nn.Module. It gets a dict of one value for each choice, and the number of "
+                "classes."
             )
         self._space, self._values, self._build = space, values, build
         self.options = space.options
 
     def network(self, architecture: Picks, context: Context) -> NetworkSpec:
-        build = partial(self._build, self._values.mapping(architecture), context.classes)
+        @torch.no_grad()
+        def build() -> Any:
+            # A copy, in case the function reuses a layer: one trial must not train another's.
+            return copy.deepcopy(self._build(self._values.mapping(architecture), context.classes))
+
         return NetworkSpec(build, context.image, context.recipe, "your own module")
 
     def sample(self, rng: Generator) -> Picks:

@@ -15,8 +15,8 @@ import torch
 from helpers import DARTS_V2, cli, cli_json, trial_rows
 
 import hesm
-from hesm.shipping import export
-from hesm.models.model import Model
+from hesm.runs.model import open_model
+from hesm_exporters.formats import Pt2
 
 
 def test_predict_takes_files_and_folders(finished, photos):
@@ -67,7 +67,7 @@ def test_onnx_is_one_file_with_a_free_batch_size_and_its_metadata(by_the_papers_
     assert [metadata[key] for key in ("layout", "dtype", "mode")] == ["NHWC", "uint8", "L"]
     images = torch.randint(256, (7, 15, 9, 1), dtype=torch.uint8)
     (logits,) = session.run(None, {"images": images.numpy()})
-    np.testing.assert_allclose(logits, Model.load(folder).classifier(images), atol=1e-4)
+    np.testing.assert_allclose(logits, open_model(folder).classifier()(images), atol=1e-4)
 
 
 def test_pt2_loads_without_hesm(by_the_papers_recipe):
@@ -81,17 +81,17 @@ def test_pt2_loads_without_hesm(by_the_papers_recipe):
         "print(model(torch.ones(1, 15, 9, 1, dtype=torch.uint8)).tolist())"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
-    expected = Model.load(folder).classifier(torch.ones(1, 15, 9, 1, dtype=torch.uint8))
+    expected = open_model(folder).classifier()(torch.ones(1, 15, 9, 1, dtype=torch.uint8))
     np.testing.assert_allclose(json.loads(done.stdout), expected, atol=1e-4)
 
 
 def test_an_export_with_wrong_logits_is_not_saved(finished, monkeypatch, tmp_path):
-    def wrong(model, path):
+    def wrong(exporter, classifier, card, path):
         path.touch()
-        return lambda images: model.classifier(images).numpy() + 0.1
+        return lambda images: classifier.logits(images) + 0.1
 
-    monkeypatch.setitem(export.WRITERS, "onnx", wrong)
-    done = cli("export", finished.folder, "--output=model.onnx")
+    monkeypatch.setattr(Pt2, "write", wrong)
+    done = cli("export", finished.folder, "--output=model.pt2")
     assert (done.exit_code, list(tmp_path.iterdir())) == (1, [])
 
 
@@ -155,6 +155,26 @@ def test_a_pickle_in_place_of_the_weights_is_not_run(finished):
 
     folder = Path(shutil.copytree(finished.folder, "copy"))
     torch.save(Planted(), folder / "model.safetensors")
+    card = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(card | {"checksums": {}}))
     with pytest.raises(hesm.InputError, match="Cannot load"):
-        hesm.export(folder, "a.onnx")
+        hesm.export(folder, "a.pt2")
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "model.onnx"])
+def test_one_changed_bit_in_a_model_is_noticed(finished, photos, name):
+    path = Path(shutil.copytree(finished.folder, "copy"), name)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(hesm.InputError, match=f"{name} is damaged"):
+        hesm.predict("copy", photos)
+
+
+def test_predicting_needs_no_torch(finished, photos):
+    program = (
+        "import sys, hesm; sys.modules['torch'] = None\n"
+        f"print(hesm.predict({finished.folder!r}, {str(photos / 'red/0.png')!r})[0].label)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"red\n"
