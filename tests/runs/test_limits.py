@@ -39,15 +39,18 @@ def test_an_impossible_cap_is_refused_with_the_smallest_size_which_then_works(ph
 
 
 def test_candidates_that_are_too_slow_are_not_trained(photos, monkeypatch):
-    # Latency here is a made-up function of the parameters, which no estimate can be sure of.
-    def latency(params):
-        return params * (1 + 3 * (params % 7 < 3))
+    timed = {}
 
-    monkeypatch.setattr(costs, "time_latency", lambda spec, classes: latency(spec.cost().params))
-    result = hesm.search(photos, max_latency=20_000, **FREE_SIZE | {"trials": 12})
-    assert (result.measured, result.best.latency) == (12, latency(result.best.params))
-    assert all(latency(int(x["params"])) <= 20_000 for x in trial_rows(result.folder))
+    def latency(spec, classes):
+        """Of the candidates, every other one is slow, which no estimate can foresee."""
+        return timed.setdefault(spec.cost(), 1 + 2 * (len(timed) % 2))
+
+    monkeypatch.setattr(costs, "time_latency", latency)
+    result = hesm.search(photos, max_latency=2.5, **QUICK | {"trials": 6})
+    slow = {cost.params for cost, seconds in timed.items() if seconds == 3}
+    assert (result.measured, result.best.latency) == (6, 1)
     assert events_of(result.folder, "rejection")
+    assert slow.isdisjoint(int(row["params"]) for row in trial_rows(result.folder))
 
 
 def test_latency_is_timed_in_onnx_runtime(photos):

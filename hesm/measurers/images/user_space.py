@@ -38,8 +38,7 @@ class UserSpace(TrainableSpace[Picks]):
     def network(self, architecture: Picks, context: Context) -> NetworkSpec:
         @torch.no_grad()
         def build() -> Any:
-            # A copy, in case the function reuses a layer: one trial must not train another's.
-            return copy.deepcopy(self._build(self._values.mapping(architecture), context.classes))
+            return _copy(self._build(self._values.mapping(architecture), context.classes))
 
         return NetworkSpec(build, context.image, context.recipe, "your own module")
 
@@ -66,3 +65,11 @@ class UserSpace(TrainableSpace[Picks]):
 
     def format(self, architecture: Picks) -> str:
         return self._space.format(architecture)
+
+
+def _copy(network: Any) -> Any:
+    """The user's function may reuse a layer, and one trial must not train another's."""
+    buffers = network.buffers() if isinstance(network, torch.nn.Module) else ()
+    # torch cannot copy the buffers that a lazy layer has yet to fill.
+    blanks = {id(x): type(x)() for x in buffers if torch.nn.parameter.is_lazy(x)}
+    return copy.deepcopy(network, blanks)
