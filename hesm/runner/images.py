@@ -59,10 +59,12 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
 
         descriptions = {space.network(each, session.context).description for each in sample}
         description = spec.description if len(descriptions) == 1 else "differs by architecture"
+        document = session.document() | {"workers": workers, "plan": schedule.settled(space.stages)}
         with run.recording(
             session.components.label(session.catalogue.name, settings.seed),
-            session.document() | {"workers": workers, "plan": schedule.settled(space.stages)},
+            document,
             **session.facts(description, workers),
+            set_by_clock=_not_given(document, config) if settings.time else [],
             levels=[each.name for each in schedule.stages if not each.pretrain],
             timings=timing.recorded,
             expected_trials=schedule.expected_trials,
@@ -90,6 +92,15 @@ def _supernet(session: ImageSession, config: Config) -> WeightSharingModel | Non
     if config.section("supernet"):
         raise InputError("The networks of this space share no weights. Name no supernet.")
     return None
+
+
+def _not_given(document: Mapping[str, Any], config: Config) -> list[str]:
+    return [
+        f"{section}.{option}"
+        for section in ("network", "plan")
+        for option in document[section]
+        if option not in config.section(section)
+    ]
 
 
 def _load_at_best_size(session: ImageSession, timing: Timing) -> Architecture:

@@ -26,7 +26,7 @@ from hesm.views.wording import duration
 from hesm.workers.remote import pack
 
 # A run without --time is planned for so many seconds.
-SECONDS_PER_IMAGE, MIN_SECONDS, MAX_SECONDS = 0.014, 24.0, 900.0
+SECONDS_PER_IMAGE, MIN_SECONDS, MAX_SECONDS = 0.014, 18.0, 900.0
 # One small network cannot keep several cores busy, but several workers can. They are slow to start.
 MAX_WORKERS, SMALL_STEP_SECONDS, WORKERS_PAY_AFTER = 4, 0.1, 120.0
 MLFLOW_SECONDS, PT2_SECONDS = 1.5, 2.5  # at a run's end, to log the model and to export it as pt2

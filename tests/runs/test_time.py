@@ -80,6 +80,16 @@ def test_a_resumed_run_keeps_the_speeds_that_it_was_planned_with(monkeypatch):
     assert len(events_of(longer.folder, "rebase")) == 1
 
 
+def test_seeds_compare_as_one_method_though_the_clock_planned_them_differently(monkeypatch):
+    folders = []
+    for seed, step_seconds in enumerate([1e-3, 2e-3]):
+        monkeypatch.setattr(timing, "timed_step_seconds", lambda *_, x=step_seconds: x)
+        folders.append(search(time="5s", trials=2, seed=seed).folder)
+    first, second = (events_of(each, "start")[0]["config"]["plan"] for each in folders)
+    assert first != second
+    assert [row.seeds for row in hesm.compare(folders).rows] == [[0, 1]]
+
+
 def test_the_time_left_counts_down_between_events(monkeypatch):
     monkeypatch.setattr(terminal.time, "monotonic", lambda: 1000)
     countdown = terminal.Countdown(60, is_exact=True)

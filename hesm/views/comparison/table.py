@@ -53,9 +53,10 @@ class Entry(NamedTuple):
     def traits(self) -> dict[str, Any]:
         """All that sets it apart but its seed."""
         run, config = self.run, self.run.config
-        if not config.get("plan", {}).get("supernet_epochs"):
+        ignored = IMMATERIAL | set(run.start.get("set_by_clock", ()))
+        if "plan.supernet_epochs" in ignored or not config.get("plan", {}).get("supernet_epochs"):
             config.pop("supernet", None)
-        traits = {key: x for key, x in flat_config(config).items() if key not in IMMATERIAL}
+        traits = {key: x for key, x in flat_config(config).items() if key not in ignored}
         return traits | {
             "direction": "minimized" if run.sign < 0 else None,
             "kind": "training" if run.is_training else None,
