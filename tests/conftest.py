@@ -1,17 +1,27 @@
 import gc
 import os
+from pathlib import Path
 
 # The tests run side by side, and threads that wait for each other would slow them all.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
-from helpers import QUICK, write_classes
+from helpers import QUICK, write_backbone, write_classes
 from hypothesis import settings
 
 import hesm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """The hub's client reads these when it is imported."""
+    if config.option.markexpr != "online":
+        os.environ |= {
+            "HF_HUB_OFFLINE": "1",
+            "HF_HUB_CACHE": str(Path(__file__).parent / "no-cache"),
+        }
 
 
 def pytest_collection_modifyitems(items):
@@ -45,6 +55,16 @@ def working_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def photos(tmp_path_factory):
     return write_classes(tmp_path_factory.mktemp("photos"), count=20)
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """The folders of a tiny convolutional network and a tiny transformer."""
+    root = tmp_path_factory.mktemp("backbones")
+    return [
+        write_backbone(root / "conv", "test_efficientnet"),
+        write_backbone(root / "vit", "test_vit"),
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -71,6 +71,27 @@ def colour_arrays(count=10, size=(12, 12), seed=0):
     return np.array(images), np.repeat(range(len(COLOURS)), count)
 
 
+def write_backbone(folder, architecture):
+    """A folder as the model hub has them, with random weights."""
+    import timm
+    from safetensors.torch import save_file
+
+    with torch.random.fork_rng(), torch.no_grad():
+        torch.manual_seed(0)
+        model = timm.create_model(architecture)
+        for each in model.modules():
+            if isinstance(each, torch.nn.BatchNorm2d):
+                each.weight.uniform_(0.5, 1.5)
+                each.momentum = None
+        model(torch.randn(4, *model.pretrained_cfg["input_size"]))  # sets their statistics
+    Path(folder).mkdir(parents=True)
+    facts = {x: model.pretrained_cfg[x] for x in ("input_size", "mean", "std", "fixed_input_size")}
+    config = {"architecture": architecture, "pretrained_cfg": facts | {"license": "cc0-1.0"}}
+    Path(folder, "config.json").write_text(json.dumps(config))
+    save_file(model.state_dict(), Path(folder, "model.safetensors"))
+    return str(folder)
+
+
 def context_for(space, shape, classes=10, recipe=None, **size):
     """What a space is told of a run on images of this shape, with these `network` options."""
     requested = space.NetworkOptions(**size)

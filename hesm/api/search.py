@@ -25,6 +25,7 @@ def search(
     model: Callable[[dict[str, Any], int], Any] | None = None,
     minimize: bool | None = None,
     space: str | None = None,
+    backbone: PathLike | Sequence[PathLike] | None = None,
     supernet: str | None = None,
     surrogate: str | Surrogate | Any = None,
     evaluator: str | Evaluator | None = None,
@@ -65,7 +66,9 @@ def search(
         model: Your function `build(choice, classes)`, from such a dict and the number of classes to
             a new `torch.nn.Module`. The module maps float images (N, C, H, W) to logits.
         minimize: Whether a lower score is better, for a CSV table or an objective.
-        space: The name of the search space.
+        space: The name of the search space. With `data` the default is "auto": "pretrained" if its
+            weights can be had, and otherwise "darts".
+        backbone: The pretrained networks to search inside: timm names, or folders.
         supernet: The name of the weight-sharing model.
         surrogate: A name, a `hesm.Surrogate`, or a scikit-learn regressor.
         evaluator: A name, or a `hesm.Evaluator`.
@@ -123,6 +126,7 @@ def search(
         {"max_params": max_params, "max_flops": max_flops, "max_latency": max_latency},
         {"table": table, "score": score, "columns": columns, "minimize": minimize},
         {"device": device, "workers": workers, "ray": ray, "trial_timeout": trial_timeout},
+        {"space.backbones": backbone or None},
         options or {},
     )
     own = {"choices": choices, "objective": objective, "model": model}

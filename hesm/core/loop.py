@@ -216,7 +216,7 @@ class Search:
         return False
 
     def _hold_final(self, number: int, level: Level) -> None:
-        best = [each.architecture for each in self._history.ranking(number)[: level.finalists]]
+        best = self._method.space.finalists(self._history.ranking(number), level.finalists)
         # A lone finalist runs here, on all the cores, and trains on if the run gets more time.
         is_alone, is_timed = level.finalists == 1, self._budget.seconds is not None
         tried = self._history.levels_tried

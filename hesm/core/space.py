@@ -1,14 +1,14 @@
 """The interface of a search space."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from numpy.random import Generator
 
 from hesm.core.graph import Graph
 from hesm.core.options import Component
-from hesm.core.records import Array
+from hesm.core.records import Array, Measurement
 
 A = TypeVar("A", bound=Hashable)  # the space's type of architecture
 
@@ -47,6 +47,14 @@ class SearchSpace(Component, ABC, Generic[A]):
     def canonical(self, architecture: A) -> Hashable:
         """A key that equivalent architectures share, so that only one of them is measured."""
         return architecture
+
+    def shared_work(self, architecture: A) -> Hashable:
+        """A key that architectures share if, once one is measured, the others are nearly free."""
+        return None
+
+    def finalists(self, ranking: Sequence[Measurement], count: int) -> list[A]:
+        """Who enters a final that has `count` places. `ranking` lists the best first."""
+        return [each.architecture for each in ranking[:count]]
 
     def graphs(self, architecture: A) -> Mapping[str, Graph]:
         """The architecture as named graphs, which the report draws."""

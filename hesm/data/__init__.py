@@ -11,7 +11,7 @@ from hesm.data.catalogue import (
     split_named,
     words,
 )
-from hesm.data.dataset import ImageSet, load, load_at
+from hesm.data.dataset import ImageSet, decode_test_split, load, load_at
 from hesm.data.pixels import Pixels, Shape, image_suffixes
 from hesm.data.rows import Row, check_spelling, read_rows
 from hesm.data.source import Source, find
@@ -33,6 +33,7 @@ __all__ = [
     "cache_folder",
     "cached",
     "check_spelling",
+    "decode_test_split",
     "file_version",
     "find",
     "from_arrays",

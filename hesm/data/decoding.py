@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -54,6 +54,10 @@ def decode(catalogue: Catalogue, shape: Shape, on_progress: OnProgress) -> Decod
     )
 
 
+def decode_some(catalogue: Catalogue, indices: Sequence[int], shape: Shape) -> Pixels:
+    return np.concatenate([chunk.images for chunk in _chunks(catalogue, indices, shape)])
+
+
 def _write(
     catalogue: Catalogue, shape: Shape, file: IO[bytes], on_progress: OnProgress
 ) -> tuple[NDArray[np.void], dict[int, str]]:
@@ -61,7 +65,7 @@ def _write(
     require_room(total * int(np.prod(shape)), f"Decoding {catalogue.name}")
     unreadable: dict[int, str] = {}
     facts, done = np.empty(total, FACTS), 0
-    for chunk in _chunks(catalogue, shape):
+    for chunk in _chunks(catalogue, range(total), shape):
         file.write(chunk.images.data)
         facts[done : done + len(chunk.facts)] = chunk.facts
         unreadable |= {done + offset: reason for offset, reason in chunk.unreadable.items()}
@@ -71,12 +75,12 @@ def _write(
     return facts, unreadable
 
 
-def _chunks(catalogue: Catalogue, shape: Shape) -> Iterator[Decoded]:
+def _chunks(catalogue: Catalogue, indices: Sequence[int], shape: Shape) -> Iterator[Decoded]:
     store, native = catalogue.store, catalogue.native_shape
     work = max(native.height * native.width, shape.height * shape.width) + FILE_PIXELS
     step = max(CHUNK_PIXELS // work, 4)
-    chunks = [range(len(store))[start : start + step] for start in range(0, len(store), step)]
-    if not isinstance(store, Files) or len(store) * work < PARALLEL_PIXELS:
+    chunks = [indices[start : start + step] for start in range(0, len(indices), step)]
+    if not isinstance(store, Files) or len(indices) * work < PARALLEL_PIXELS:
         return (_decode_chunk(store, chunk, shape) for chunk in chunks)
 
     from joblib import Parallel, delayed  # a load from the cache does without
@@ -85,7 +89,7 @@ def _chunks(catalogue: Catalogue, shape: Shape) -> Iterator[Decoded]:
     return Parallel(n_jobs=-1, return_as="generator", pre_dispatch="4*n_jobs")(jobs)
 
 
-def _decode_chunk(store: Store, indices: range, shape: Shape) -> Decoded:
+def _decode_chunk(store: Store, indices: Sequence[int], shape: Shape) -> Decoded:
     images = np.zeros((len(indices), *shape), np.uint8)
     facts, unreadable = np.zeros(len(indices), FACTS), {}
     for offset, index in enumerate(indices):

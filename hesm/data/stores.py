@@ -55,10 +55,10 @@ class Files(Store):
             file.seek(start)
             return open_image(io.BytesIO(file.read(length)))
 
-    def part(self, chunk: range) -> Files:
+    def part(self, indices: Sequence[int]) -> Files:
         """A store that is cheap to send to another process."""
-        within = slice(chunk.start, chunk.stop)
-        return Files(self.root, self.names[within], self.spans and self.spans[within])
+        spans = self.spans and [self.spans[each] for each in indices]
+        return Files(self.root, [self.names[each] for each in indices], spans)
 
 
 class Items(Store):

@@ -25,6 +25,7 @@ class Card:
     mean: list[float]  # of each colour, on a scale of 0 to 255
     std: list[float]
     source_range: list[list[float]] | None  # the values that became 0 and 255, if unusual
+    credits: dict[str, str] = field(default_factory=dict)  # such as a backbone and its licence
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of each of its files
     differences: dict[str, float] = field(default_factory=dict)  # from PyTorch's logits, by file
     format: int = CARD_FORMAT
@@ -43,4 +44,4 @@ class Card:
             "source_range": json.dumps(self.source_range),
             "output": "logits",
             "architecture": self.architecture,
-        }
+        } | self.credits

@@ -3,9 +3,20 @@
 Importing this loads no torch, so that a trainable space can be searched on a table at once.
 """
 
+from hesm.nn.brief import Brief, Unavailable
 from hesm.nn.recipe import Recipe
 from hesm.nn.space import TrainableSpace
 from hesm.nn.spec import Context, Cost, NetworkOptions, NetworkSpec
 from hesm.nn.stages import Stage
 
-__all__ = ["Context", "Cost", "NetworkOptions", "NetworkSpec", "Recipe", "Stage", "TrainableSpace"]
+__all__ = [
+    "Brief",
+    "Context",
+    "Cost",
+    "NetworkOptions",
+    "NetworkSpec",
+    "Recipe",
+    "Stage",
+    "TrainableSpace",
+    "Unavailable",
+]

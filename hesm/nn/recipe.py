@@ -14,7 +14,9 @@ SGD_DEFAULTS = {"learning_rate": 0.15, "weight_decay": 3e-4}
 class Recipe(Options):
     """The `training` section of the settings."""
 
-    optimizer: Literal["muon", "sgd"] = Field("muon", description="Muon with AdamW, or SGD.")
+    optimizer: Literal["muon", "adamw", "sgd"] = Field(
+        "muon", description="Muon with AdamW, AdamW alone, or SGD."
+    )
     batch_size: int = Field(
         64, ge=2, le=65536, description="Images in a step; unless set, 256 on a GPU."
     )
@@ -32,9 +34,14 @@ class Recipe(Options):
     shift: float = Field(
         0.0625, ge=0, le=0.5, description="Largest random shift, as a share of the side."
     )
+    crop: float = Field(
+        1.0, ge=0.25, le=1, description="Smallest random crop, as a share of the side."
+    )
     flip: bool = Field(
         False, description="Mirror images at random; unless set, on for CIFAR's own files."
     )
+    flip_vertically: bool = Field(False, description="Mirror them from top to bottom at random.")
+    quarter_turns: bool = Field(False, description="Turn them by random quarters.")
     cutout: float = Field(
         0.0, ge=0, le=1, description="Size of a blanked patch, as a share of the side."
     )

@@ -2,10 +2,12 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self, TypeVar
 
 from hesm.core import SearchSpace
+from hesm.nn.brief import Brief
+from hesm.nn.recipe import Recipe
 from hesm.nn.spec import Context, NetworkOptions, NetworkSpec
 from hesm.nn.stages import DEFAULT_STAGES, Stage
 
@@ -22,10 +24,25 @@ class TrainableSpace(SearchSpace[A]):
     stages: Sequence[Stage] = DEFAULT_STAGES
     supernet: str | None = None  # the default WeightSharingModel, if a stage pre-trains one
     has_one_recipe = False  # if all architectures train alike, config.toml lists the whole recipe
+    description = "differs by architecture"  # shown at a run's start, unless all have the same
+    # The size of a search that is given no budget.
+    default_trials = 20
+    seconds_per_image = 0.014
 
     @abstractmethod
     def network(self, architecture: A, context: Context) -> NetworkSpec:
         """Describe an architecture's network. This is called often, so it should build nothing."""
+
+    def adapt(self, brief: Brief) -> Self:
+        """The space for one run: with any download done, and its open options filled in.
+
+        The run stores those options, so on resuming this gets them, and must change nothing.
+        """
+        return self
+
+    def choose_recipe(self, loader_at: Callable[[NetworkSpec], Any], context: Context) -> Recipe:
+        """Fill in the recipe from the images. `loader_at` gives a `BatchLoader` for a network."""
+        return context.recipe
 
     def size_ladder(self, context: Context) -> list[Context]:
         """The sizes that a search chooses from by its time, smallest first."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic import Field
@@ -74,6 +74,9 @@ class NetworkSpec:
         weights: Gives weights to start training from. They may cover only part of the module.
         cost: Gives the parameters and FLOPs, for a space that knows a quicker way to count them
             than building the module and running it.
+        estimate: Gives about the same at once. Candidates are then screened by it, and only those
+            that are measured are counted.
+        credits: Facts that the saved model must state, such as the licence of its first weights.
     """
 
     build: Callable[[], nn.Module]
@@ -84,3 +87,5 @@ class NetworkSpec:
     std: Sequence[float] | None = None
     weights: Callable[[], Weights] | None = None
     cost: Callable[[], Cost] | None = None
+    estimate: Callable[[], Cost] | None = None
+    credits: Mapping[str, str] = field(default_factory=dict)

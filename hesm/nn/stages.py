@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from hesm.core import Outcome
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -17,8 +19,8 @@ class Stage:
         epochs: The length of one training. Without it, the length follows from the share.
         proxy: Whether to train the space's smaller `proxy` network in place of the full one.
         pretrain: Whether this stage trains the supernet, not single architectures.
-        fit: Replaces the usual training. It is called, and returns, as `hesm.training.Task.train`:
-            `fit(task, module, effort, seed)`.
+        measure: Replaces the usual training and scoring. It gets a `Task` and an `Assignment` of
+            `hesm.training`, and returns an `Outcome`. If one stage has it, all must.
     """
 
     name: str
@@ -27,7 +29,7 @@ class Stage:
     epochs: float | None = None
     proxy: bool = False
     pretrain: bool = False
-    fit: Callable[..., Any] | None = None
+    measure: Callable[[Any, Any], Outcome] | None = None
 
 
 DEFAULT_STAGES = (

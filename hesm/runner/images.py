@@ -9,15 +9,11 @@ from hesm.core import Architecture, InputError, SearchError, WeightSharingModel,
 from hesm.core.journal import select
 from hesm.core.loop import search
 from hesm.measurers.images.plan import plan_options
-from hesm.measurers.images.schedule import (
-    DEFAULT_TRIALS,
-    SHORT_WINNER_STEPS,
-    Resources,
-    Schedule,
-    make_schedule,
-)
+from hesm.measurers.images.schedule import SHORT_WINNER_STEPS, Resources, Schedule, make_schedule
 from hesm.measurers.images.sizing import choose_size, typical_architecture
 from hesm.measurers.images.trainer import Trainer
+from hesm.nn import Unavailable
+from hesm.runner.auto import possible_spaces
 from hesm.runner.run import Run
 from hesm.runner.session import ImageSession
 from hesm.runner.timing import Timing
@@ -30,11 +26,9 @@ SAMPLE_SIZE = 200  # random architectures, to see whether the space has only a f
 
 
 def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
-    config = replace(config, settings=config.settings.with_default_budget(DEFAULT_TRIALS))
-    settings = config.settings
-    settings.refuse(("score", "columns", "minimize"), "images")
-    session = ImageSession(run, config, objects)
-    space, timing = session.space, Timing(session)
+    config.settings.refuse(("score", "columns", "minimize"), "images")
+    session = _open_session(run, config, objects)
+    space, settings, timing = session.space, session.settings, Timing(session)
     method, supernet = session.components.method(space), _supernet(session, config)
     plan = plan_options(space.stages).check(config.section("plan"), "plan")
 
@@ -58,7 +52,7 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
         session.notes += schedule.notes
 
         descriptions = {space.network(each, session.context).description for each in sample}
-        description = spec.description if len(descriptions) == 1 else "differs by architecture"
+        description = spec.description if len(descriptions) == 1 else space.description
         document = session.document() | {"workers": workers, "plan": schedule.settled(space.stages)}
         with run.recording(
             session.components.label(session.catalogue.name, settings.seed),
@@ -68,7 +62,7 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
             levels=[each.name for each in schedule.stages if not each.pretrain],
             timings=timing.recorded,
             expected_trials=schedule.expected_trials,
-            fills_time=schedule.stages[-1].epochs is None,
+            fills_time=bool(settings.time) and schedule.stages[-1].epochs is None,
         ):
             measurer = session.start(schedule, supernet)
             # A candidate may be what kills the process. In a worker, it fails alone.
@@ -86,6 +80,24 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
     return session.finish(winner.trial, verdict)
 
 
+def _open_session(run: Run, config: Config, objects: Mapping[str, Any]) -> ImageSession:
+    """With the first of the possible spaces that can serve the run."""
+    notes: list[str] = []
+    *others, last = possible_spaces(config, objects)
+    for chosen in (*others, last):
+        session = ImageSession(run, chosen, objects)
+        session.settings = session.settings.with_default_budget(session.space.default_trials)
+        session.notes += notes
+        try:
+            session.adapt(Timing(session).planned_seconds())
+            break
+        except Unavailable as reason:
+            if chosen is last:
+                raise
+            notes.append(f"{reason} So this run searches from scratch.")
+    return session
+
+
 def _supernet(session: ImageSession, config: Config) -> WeightSharingModel | None:
     if session.space.supernet:
         return session.components.build("supernet", default=session.space.supernet)
@@ -97,7 +109,7 @@ def _supernet(session: ImageSession, config: Config) -> WeightSharingModel | Non
 def _not_given(document: Mapping[str, Any], config: Config) -> list[str]:
     return [
         f"{section}.{option}"
-        for section in ("network", "plan")
+        for section in ("space", "network", "plan")
         for option in document[section]
         if option not in config.section(section)
     ]
@@ -123,7 +135,11 @@ def _check_winner(run: Run, schedule: Schedule, level: int, has_full_size: bool)
     stages = [each for each in schedule.stages if not each.pretrain]
     if not has_full_size or (stages[-1].entrants and not stages[level].entrants):
         raise SearchError(f"Every long training failed. The last error: {last['error']}")
-    if stages[-1].epochs is None and last["metrics"].get("steps", 0) < SHORT_WINNER_STEPS:
+    if (
+        schedule.speed
+        and stages[-1].epochs is None
+        and last["metrics"].get("steps", 0) < SHORT_WINNER_STEPS
+    ):
         run.journal.write(
             "note",
             text=f"The time allowed the winner only {last['metrics'].get('steps', 0)} steps. "

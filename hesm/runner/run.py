@@ -71,6 +71,16 @@ class Run:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
+    @contextmanager
+    def downloading(self, text: str) -> Iterator[None]:
+        """Stop the run's clock. Use it only before `recording`."""
+        self.terminal({"event": "download", "text": text})
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._started += time.monotonic() - began
+
     def deadline(self, allowed: float | None, closing: float = 0.0) -> float | None:
         """When measuring must end, to leave `closing` of the `allowed` seconds."""
         return allowed and allowed - min(CLOSING_SECONDS + closing, allowed / 4)

@@ -7,25 +7,28 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from hesm.core import Architecture, InputError, WeightSharingModel
 from hesm.core.journal import Listener
-from hesm.data import find, load, load_at
+from hesm.data import decode_test_split, find, load, load_at
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.costs import CostModel
+from hesm.measurers.images.delegating import DelegatingMeasurer
 from hesm.measurers.images.limits import Limits
 from hesm.measurers.images.measurer import ImageMeasurer, Setup
 from hesm.measurers.images.schedule import Schedule
 from hesm.measurers.images.user_space import UserSpace
 from hesm.models.card import Card
 from hesm.models.model import make_classifier, save_model
-from hesm.nn import Context, TrainableSpace
+from hesm.nn import Brief, Context, TrainableSpace
 from hesm.runner.choices import choices_space, with_mapping
 from hesm.runner.run import Run
 from hesm.runs.components import Components
 from hesm.runs.config import Config
 from hesm.runs.result import Result
 from hesm.runs.stored import CHECKPOINTS, StoredRun
-from hesm.training import Device, evaluate
+from hesm.training import BatchLoader, Device, Task, infer, score_logits, settle_ties
 from hesm.training.memory import within_memory
 
 GPU_BATCH_SIZE = 256
@@ -35,7 +38,7 @@ CHECKED_IMAGES = 16  # real ones, on which a stored export must agree with PyTor
 
 
 class ImageSession:
-    """Call `load`, then `start` once the run is recording, then `save` and `finish`."""
+    """Call `adapt` and `load`, then `start` once the run is recording, then `save` and `finish`."""
 
     setup: Setup
 
@@ -48,9 +51,10 @@ class ImageSession:
         self.space = self._build_space(config, objects)
         self.device = Device.choose(self.settings.device, config.training.precision)
         self.catalogue = find(objects.get("data", self.settings.data))
+        is_on_gpu = self.device.place.type == "cuda"
         recipe = config.training.with_defaults(
             **{"flip": True} if self.catalogue.mirrorable else {},
-            **{"batch_size": GPU_BATCH_SIZE} if self.device.place.type == "cuda" else {},
+            **{"batch_size": GPU_BATCH_SIZE} if is_on_gpu and not self.is_delegated else {},
         )
         requested = self.space.NetworkOptions.check(config.section("network"), "network")
         classes, native = len(self.catalogue.classes), self.catalogue.native_shape
@@ -78,6 +82,29 @@ class ImageSession:
     def is_users_model(self) -> bool:
         return isinstance(self.space, UserSpace)
 
+    @property
+    def is_delegated(self) -> bool:
+        """Whether the space's stages have their own `measure` functions."""
+        return any(each.measure for each in self.space.stages)
+
+    def adapt(self, seconds: float, architecture: Architecture = None) -> None:
+        """Let the space prepare for a run whose stages have so many `seconds` in all."""
+        train_images = self.catalogue.train_count
+        brief = Brief(
+            self.context,
+            train_images,
+            len(self.catalogue.labels) - train_images,
+            seconds,
+            bool(self.settings.time),
+            self.settings.limits,
+            self.device,
+            self.run.downloading,
+            self.notes.append,
+            architecture,
+        )
+        self.space = self.space.adapt(brief)
+        self.components.sections["space"] |= self.space.options.model_dump(mode="json")
+
     def load(self, sized: Context) -> None:
         """Decode the images at the size that has been chosen."""
         run, allowed = self.run, self.settings.time
@@ -88,6 +115,11 @@ class ImageSession:
         # Decoding may have found colour that the first look at a few images missed.
         self.context = replace(sized, native=sized.native._replace(colours=data.shape.colours))
         data_at = cache(partial(load_at, self.catalogue, data))
+        recipe = self.space.choose_recipe(
+            lambda spec: BatchLoader(data_at(spec.input), self.device, spec.mean, spec.std),
+            self.context,
+        )
+        self.context = replace(self.context, recipe=recipe)
         self.setup = Setup(self.space, self.context, data, data_at, self.settings.device)
         self.notes += data.notes
         if run.stored and self.is_users_model:
@@ -142,7 +174,8 @@ class ImageSession:
         journal, interval = self.run.journal, self.settings.checkpoint_interval
         self._store = CheckpointStore(self.run.folder / CHECKPOINTS, journal, interval)
         limits = self.limits(recall=journal.recall)
-        self._measurer = ImageMeasurer(self.setup, schedule, limits, supernet, self._store)
+        kind = DelegatingMeasurer if self.is_delegated else ImageMeasurer
+        self._measurer = kind(self.setup, schedule, limits, supernet, self._store)
         return self._measurer
 
     def save(self, architecture: Architecture, trial: int) -> dict[str, Any]:
@@ -163,13 +196,23 @@ class ImageSession:
             mean=task.loader.mean,
             std=task.loader.std,
             source_range=data.source_range,
+            credits=dict(spec.credits),
         )
         classifier = make_classifier(spec, card, self._store.load(trial))
-        examples = data.images[data.validation[:CHECKED_IMAGES]]
+        exact = decode_test_split(self.catalogue, data)
+        examples = exact.images[exact.validation[:CHECKED_IMAGES]]
         for note in save_model(self.run.folder, classifier, card, examples):
             self.run.journal.write("note", text=note)
         network = classifier.network.to(self.device.place)
-        test = within_memory(task, lambda x: evaluate(network, x.loader, data.test, exact=True))
+
+        def exact_logits(task: Task) -> Any:
+            logits = infer(network, task.loader, exact.test)
+            return settle_ties(logits, network, task.loader, exact.test)
+
+        if exact is not data:
+            scale = np.divide([card.mean, card.std], 255).tolist()
+            task = replace(task, loader=BatchLoader(exact, task.loader.device, *scale))
+        test = score_logits(within_memory(task, exact_logits), data, data.test)
         pairs = Counter(zip(data.labels[data.test].tolist(), test.guesses, strict=True))
         return {
             "test_score": test.score,

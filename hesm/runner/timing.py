@@ -1,5 +1,6 @@
 """The speeds from which a run on images is planned: timed under `--time`, and nominal otherwise."""
 
+import math
 import time
 from typing import Any
 
@@ -9,7 +10,6 @@ from hesm.core import Architecture, InputError
 from hesm.measurers.images.costs import time_latency
 from hesm.measurers.images.measurer import MIN_VALIDATION_IMAGES, SCORING_COST
 from hesm.measurers.images.schedule import (
-    DEFAULT_TRIALS,
     MIN_STEPS,
     MIN_WINNER_STEPS,
     Speed,
@@ -26,7 +26,7 @@ from hesm.views.wording import duration
 from hesm.workers.remote import pack
 
 # A run without --time is planned for so many seconds.
-SECONDS_PER_IMAGE, MIN_SECONDS, MAX_SECONDS = 0.014, 18.0, 900.0
+MIN_SECONDS, MAX_SECONDS = 18.0, 900.0
 # One small network cannot keep several cores busy, but several workers can. They are slow to start.
 MAX_WORKERS, SMALL_STEP_SECONDS, WORKERS_PAY_AFTER = 4, 0.1, 120.0
 MLFLOW_SECONDS, PT2_SECONDS = 1.5, 2.5  # at a run's end, to log the model and to export it as pt2
@@ -49,8 +49,9 @@ class Timing:
         if self._allowed:
             return max(self._allowed - self._session.run.elapsed, 1e-3)
         images, trials = self._session.catalogue.train_count, self._session.settings.trials
-        seconds = min(max(images * SECONDS_PER_IMAGE, MIN_SECONDS), MAX_SECONDS)
-        return seconds * min(max((trials or DEFAULT_TRIALS) / DEFAULT_TRIALS, 0.25), 1)
+        space = self._session.space
+        seconds = min(max(images * space.seconds_per_image, MIN_SECONDS), MAX_SECONDS)
+        return seconds * min(max((trials or math.inf) / space.default_trials, 0.25), 1)
 
     def is_affordable(self, architecture: Architecture, context: Context) -> bool:
         """Whether a winner of this size would get the training that it needs."""
@@ -69,14 +70,19 @@ class Timing:
             return 1
         if session.device.place.type == "cuda":
             return len(session.device.visible_gpus()) or 1
+        if session.is_delegated:  # one process shares more work between its trials
+            return 1
         is_small = self._step_seconds(typical, session.context) <= SMALL_STEP_SECONDS
         return min(cpu_count(), MAX_WORKERS) if is_small else 1
 
-    def measure(self, typical: Architecture, workers: int) -> Speed:
+    def measure(self, typical: Architecture, workers: int) -> Speed | None:
         """Call it once the images are loaded. Under `--time`, it fills in `recorded`."""
         session = self._session
         if self._allowed and self.recorded:
-            return Speed(*self.recorded["speed"])
+            return self.recorded["speed"] and Speed(*self.recorded["speed"])
+        if session.is_delegated:
+            self._record(None, MLFLOW_SECONDS * session.run.is_tracked)
+            return None
         full, proxy = session.context, session.space.proxy(session.context)
         step = self._step_seconds(typical, proxy, workers)
         scored = RECALIBRATION_IMAGES + min(
@@ -96,12 +102,16 @@ class Timing:
             speed = speed._replace(overhead=speed.overhead + export)
         closing = export + MLFLOW_SECONDS * session.run.is_tracked
         closing += PT2_SECONDS * session.is_users_model
-        stored = session.run.stored
-        startup = stored.start["elapsed"] if stored else session.run.elapsed
-        self.recorded = {"speed": speed, "startup": startup, "closing": closing}
-        if not stored:
+        self._record(speed, closing)
+        if not session.run.stored:
             self._check_time_suffices(self._allowed, speed, closing)
         return speed
+
+    def _record(self, speed: Speed | None, closing: float) -> None:
+        run = self._session.run
+        if self._allowed:
+            startup = run.stored.start["elapsed"] if run.stored else run.elapsed
+            self.recorded = {"speed": speed, "startup": startup, "closing": closing}
 
     def deadline(self) -> float | None:
         """When the last training must end, on the journal's clock."""

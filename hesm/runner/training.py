@@ -7,6 +7,7 @@ from typing import Any
 from hesm.core import Architecture, Measurement, derive_seed
 from hesm.core.journal import select
 from hesm.core.records import Trial
+from hesm.measurers.images.job import TrainingJob
 from hesm.measurers.images.measurer import ImageMeasurer
 from hesm.measurers.images.plan import PlanOptions
 from hesm.measurers.images.schedule import Schedule
@@ -26,8 +27,9 @@ STAGE = "training"
 def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[str, Any]) -> Result:
     settings, plan = config.settings, PlanOptions.check(config.section("plan"), "plan")
     session = ImageSession(run, config, objects)
-    space, timing = session.space, Timing(session)
-    architecture = space.parse(origin.text)
+    architecture, timing = session.space.parse(origin.text), Timing(session)
+    session.adapt(timing.planned_seconds(), architecture)
+    space = session.space
     session.load(space.default_size(session.context))
     excesses = session.limits().excesses(architecture).values()
     session.notes += [f"At this size the network has {each}." for each in excesses]
@@ -35,7 +37,8 @@ def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[s
         session.notes.append("The images differ from those of the original run.")
 
     epochs = plan.winner_epochs or (None if settings.time else DEFAULT_EPOCHS)
-    stage, speed = Stage(STAGE, 1.0, 1, epochs), timing.measure(architecture, workers=1)
+    stage = Stage(STAGE, 1.0, 1, epochs, measure=space.stages[-1].measure)
+    speed = timing.measure(architecture, workers=1)
     with run.recording(
         run_name("train", source=session.catalogue.name, seed=settings.seed),
         session.document() | {"plan": {"winner_epochs": epochs}},
@@ -62,9 +65,11 @@ def _fit(
     journal.write("phase", name=STAGE, share=1.0, share_done=0.0, count=1, end=deadline)
     measurer.prepare(seed, None)
     trial = Trial(0, 0, architecture, 0, None, seed)
-    job = replace(measurer.job(trial), seed=seed)
     trial = replace(trial, allowance=deadline and max(deadline - journal.elapsed, 0.0))
-    outcome = measurer.measure(trial, job)
+    job = measurer.job(trial)
+    outcome = measurer.measure(
+        trial, replace(job, seed=seed) if isinstance(job, TrainingJob) else job
+    )
     measurer.record(measurement := Measurement.of(trial, outcome), outcome.weights)
     text = session.space.format(architecture)
     journal.write("measurement", **measurement.as_event(text), final=True)

@@ -3,9 +3,9 @@
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from hesm.core import InputError, unknown
 from hesm.core.files import read_text
@@ -23,6 +23,7 @@ DEFAULT_NAMES = {
     "evaluator": "hierarchical",
     "optimizer": "roulette",
 }
+AUTO = "auto"  # in place of a space's name
 PATHS = ("data", "table")
 SECTIONS = ("network", "training", "plan")
 
@@ -47,10 +48,16 @@ class Config:
             chosen = str(section.pop("name", name))
             if chosen != name and options:
                 # What a lower layer set for another component carries over where it applies.
-                declared = installed().load(kind, chosen).Options.model_fields
+                is_auto = (kind, chosen) == ("space", AUTO)
+                declared = () if is_auto else installed().load(kind, chosen).Options.model_fields
                 options = {key: value for key, value in options.items() if key in declared}
             name, options = chosen, options | migrate_options(chosen, section)
         return name, options
+
+    def with_space(self, name: str, options: Layer) -> Self:
+        """In place of all that the layers say about the space."""
+        layers = ({x: each[x] for x in each if x != "space"} for each in self.layers)
+        return replace(self, layers=(*layers, {"space": {"name": name, **options}}))
 
     def build(self, kind: str, default: str | None = None, **fixed: Any) -> Component:
         name, options = self.choice(kind, default)

@@ -57,6 +57,7 @@ def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
     images = [each["steps"] * each["batch_size"] for each in finals]
     # Networks with different batch sizes may differ by a part of a batch.
     is_equal = not finals or max(images) - min(images) < max(x["batch_size"] for x in finals)
+    is_equal = is_equal or "allowed_seconds" in finals[0]  # they were given equal time instead
     margin = Z_95 * best["metrics"]["score_error"]
     return Trust(margin, agreements, len(rivals), tied, equal_steps=is_equal)
 

@@ -37,12 +37,13 @@ def if_trainable(rule: Rule) -> Rule:
 @if_trainable
 def orders_its_stages(subject: Subject) -> None:
     """List any stage that pre-trains first, then at least one without `entrants`, then those with
-    them. Give each a name of its own and a share above 0."""
+    them. Give each a name of its own and a share above 0. Give a `measure` to all or to none."""
     stages = subject.space().stages
     kinds = [0 if each.pretrain else 2 if each.entrants else 1 for each in stages]
     require(kinds == sorted(kinds) and 1 in kinds and kinds.count(0) < 2, "They are out of order")
     require(len({each.name for each in stages}) == len(stages), "Two stages have one name")
     require(all(each.share > 0 for each in stages), "A stage has no share of the time")
+    require(len({each.measure is None for each in stages}) == 1, "Only some have a `measure`")
 
 
 @if_trainable

@@ -1,12 +1,22 @@
 """The one training loop, with its batches, augmentation and choice of device."""
 
 from hesm.training.device import Device
-from hesm.training.evaluation import Evaluation, evaluate, recalibrate
-from hesm.training.loader import BatchLoader
+from hesm.training.evaluation import (
+    Evaluation,
+    evaluate,
+    infer,
+    inference_batch_size,
+    recalibrate,
+    score_logits,
+    settle_ties,
+)
+from hesm.training.loader import Batch, BatchLoader
 from hesm.training.loop import Effort, Progress, Training, train
-from hesm.training.task import Task
+from hesm.training.task import Assignment, Task
 
 __all__ = [
+    "Assignment",
+    "Batch",
     "BatchLoader",
     "Device",
     "Effort",
@@ -15,6 +25,10 @@ __all__ = [
     "Task",
     "Training",
     "evaluate",
+    "infer",
+    "inference_batch_size",
     "recalibrate",
+    "score_logits",
+    "settle_ties",
     "train",
 ]

@@ -1,13 +1,39 @@
 """Augmentation of a whole batch at once. Images are (batch, height, width, colours)."""
 
+import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
+from torch.nn.functional import interpolate
 
+from hesm.data import Shape
 from hesm.nn import Recipe
+
+
+def crop_and_turn(images: Tensor, recipe: Recipe, rng: Generator) -> Tensor:
+    """A batch's crops have one size and are turned alike, so that they can be resized together."""
+    if recipe.crop < 1:
+        sides = np.array(images.shape[1:3])
+        kept = (sides * rng.uniform(recipe.crop, 1, 2)).round().clip(min=1).astype(int)
+        corners, (height, width) = rng.integers(sides - kept + 1, size=(len(images), 2)), kept
+        pairs = zip(images, corners.tolist(), strict=True)
+        images = torch.stack([each[y : y + height, x : x + width] for each, (y, x) in pairs])
+    return images.rot90(int(rng.integers(4)), (1, 2)) if recipe.quarter_turns else images
+
+
+def resize(images: Tensor, shape: Shape) -> Tensor:
+    """With the filter of Pillow's BILINEAR."""
+    if images.shape[1:3] == shape[:2]:
+        return images
+    planes = images.contiguous().permute(0, 3, 1, 2)
+    planes = planes if planes.is_cpu else planes.float()  # only a CPU resizes bytes
+    return interpolate(planes, shape[:2], mode="bilinear", antialias=True).permute(0, 2, 3, 1)
 
 
 def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:
     """Move each image by a few pixels, repeating its edge, and perhaps mirror it."""
+    if not (recipe.shift or recipe.flip or recipe.flip_vertically):
+        return images
     count, height, width, colours = images.shape
     device = images.device
 
@@ -16,10 +42,13 @@ def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -
         offsets = torch.randint(-reach, reach + 1, (count, 1), generator=generator, device=device)
         return (torch.arange(side, device=device) + offsets).clamp_(0, side - 1)
 
+    def flipped(places: Tensor) -> Tensor:
+        is_flipped = torch.rand(count, 1, generator=generator, device=device) < 0.5
+        return torch.where(is_flipped, places.shape[1] - 1 - places, places)
+
     rows, columns = moved(height), moved(width)
-    if recipe.flip:
-        mirrored = torch.rand(count, 1, generator=generator, device=device) < 0.5
-        columns = torch.where(mirrored, width - 1 - columns, columns)
+    columns = flipped(columns) if recipe.flip else columns
+    rows = flipped(rows) if recipe.flip_vertically else rows
     rows += torch.arange(0, count * height, height, device=device)[:, None]
     sources = (rows * width)[:, :, None] + columns[:, None, :]
     return images.reshape(-1, colours).index_select(0, sources.view(-1)).view(images.shape)

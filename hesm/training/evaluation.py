@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from hesm.data import ImageSet
 from hesm.nn import Recipe
 from hesm.training.loader import BatchLoader
 
 # A CPU is fastest while a batch fits its caches, a GPU with few launches.
 BATCH_PIXELS = {"cpu": 128 * 32 * 32, "cuda": 1024 * 32 * 32}
 RECALIBRATION_IMAGES = 512
+TIE_BATCH_SIZE = 16
+SAFE_LEAD = 2.0  # times the largest rounding error seen, since two logits may each be off
 BATCH_NORMS = nn.BatchNorm1d | nn.BatchNorm2d
 
 
@@ -25,7 +28,6 @@ class Evaluation:
     guesses: list[int]
 
 
-@torch.inference_mode()
 def evaluate(
     network: nn.Module,
     loader: BatchLoader,
@@ -35,24 +37,55 @@ def evaluate(
 ) -> Evaluation:
     """Score the given images.
 
-    `exact` computes in fp32, as the saved model does. `batch_statistics` is for a supernet's
-    path, which has no batch-norm statistics of its own.
+    `exact` gives the answers of the saved model, which computes in fp32. `batch_statistics` is for
+    a supernet's path, which has no batch-norm statistics of its own.
     """
     started = loader.device.clock()
-    network.train(batch_statistics)
+    logits = infer(network.train(batch_statistics), loader, indices)
+    if exact:
+        logits = settle_ties(logits, network, loader, indices)
+    return score_logits(logits, loader.data, indices, loader.device.clock() - started)
+
+
+@torch.inference_mode()
+def infer(
+    network: nn.Module, loader: BatchLoader, indices: np.ndarray, in_fp32: bool = False
+) -> Tensor:
+    """The logits of the given images, on the CPU."""
     batches = []
-    for images, labels in loader.plain(indices, _batch_size(loader)):
-        with loader.device.autocast(enabled=not exact):
-            logits = network(images).float()
-        batches.append((logits.argmax(dim=1), cross_entropy(logits, labels, reduction="none")))
-    guesses, losses = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
-    truth = loader.data.labels[indices]
-    weights = 1 / np.bincount(truth)[truth] if loader.data.is_unbalanced else np.ones(len(truth))
+    for images, _ in loader.plain(indices, inference_batch_size(loader)):
+        with loader.device.autocast(enabled=not in_fp32):
+            batches.append(network(images).float())
+    return torch.cat(batches).cpu()
+
+
+def settle_ties(
+    logits: Tensor, network: nn.Module, loader: BatchLoader, indices: np.ndarray
+) -> Tensor:
+    """Compute again in fp32 wherever 16-bit rounding may have decided the answer."""
+    if loader.device.dtype == torch.float32:
+        return logits
+    first, second = logits.topk(2).values.T
+    settled, leads, rounding = logits.clone(), first - second, 0.0
+    for rows in leads.argsort(stable=True).split(TIE_BATCH_SIZE):
+        if rounding and leads[rows[0]] > SAFE_LEAD * rounding:
+            break
+        settled[rows] = infer(network, loader, indices[rows.numpy()], in_fp32=True)
+        rounding = max(rounding, (settled[rows] - logits[rows]).abs().max().item())
+    return settled
+
+
+def score_logits(
+    logits: Tensor, data: ImageSet, indices: np.ndarray, seconds: float = 0.0
+) -> Evaluation:
+    truth, guesses = data.labels[indices], logits.argmax(dim=1).numpy()
+    losses = cross_entropy(logits, torch.from_numpy(truth), reduction="none").numpy()
+    weights = data.weights(indices)
     score, loss = (float(np.average(x, weights=weights)) for x in (guesses == truth, losses))
     if not np.isfinite(loss):
         raise FloatingPointError("the network's outputs are not finite; lower the learning rate")
     error = _standard_error(score, count=weights.sum() ** 2 / (weights**2).sum())
-    return Evaluation(score, error, loss, loader.device.clock() - started, guesses.tolist())
+    return Evaluation(score, error, loss, seconds, guesses.tolist())
 
 
 def _standard_error(accuracy: float, count: float) -> float:
@@ -70,7 +103,7 @@ def recalibrate(network: nn.Module, loader: BatchLoader) -> None:
         return
     momenta = [norm.momentum for norm in norms]
     images = min(RECALIBRATION_IMAGES, len(loader.data.train))
-    size = min(_batch_size(loader), images)
+    size = min(inference_batch_size(loader), images)
     batches = loader.training(Recipe(batch_size=size, shift=0.0), seed=0)
     network.eval()  # so that dropout does not widen the statistics
     for number in range(images // size):
@@ -82,7 +115,7 @@ def recalibrate(network: nn.Module, loader: BatchLoader) -> None:
         norm.momentum = momentum
 
 
-def _batch_size(loader: BatchLoader) -> int:
+def inference_batch_size(loader: BatchLoader) -> int:
     height, width, _ = loader.data.shape
     whole = int(np.clip(BATCH_PIXELS[loader.device.place.type] // (height * width), 32, 1024))
     return max(whole // loader.pieces, 2)

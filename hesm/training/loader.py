@@ -13,7 +13,7 @@ from torch import Tensor
 from hesm.core import derive_rng, derive_seed
 from hesm.data import ImageSet
 from hesm.nn import Recipe
-from hesm.training.augmentation import cut_out, shift_and_flip
+from hesm.training.augmentation import crop_and_turn, cut_out, resize, shift_and_flip
 from hesm.training.device import Device
 
 DEVICE_MEMORY_SHARE = 0.25  # images that need less of a GPU's memory stay on it
@@ -33,9 +33,12 @@ class BatchLoader:
         self.data = data
         self.device = device
         self.pieces = 1  # a batch goes through a network in this many pieces, to save memory
+        own = data.statistics() if mean is None or std is None else ([], [])
         self.mean, self.std = (  # on a scale of 0 to 255
-            own if given is None else (255 * np.broadcast_to(given, len(own))).tolist()
-            for given, own in zip((mean, std), data.statistics(), strict=True)
+            own[at]
+            if given is None
+            else (255 * np.broadcast_to(given, data.shape.colours)).tolist()
+            for at, given in enumerate((mean, std))
         )
         place = device.place
         with warnings.catch_warnings(action="ignore"):  # torch warns of a read-only array
@@ -64,16 +67,13 @@ class BatchLoader:
 
         A batch depends only on the seed and the step, so a training can resume at any step.
         """
-        size, generator = recipe.batch_size, self.device.generator(seed)
-        first_epoch, used = divmod(start * size, len(self.data.train))
-        epochs = (self._epoch(seed, number) for number in itertools.count(first_epoch))
-        queue = next(epochs)[used:]
-        for step in itertools.count(start):
-            while len(queue) < size:
-                queue = torch.cat([queue, next(epochs)])
-            (images, labels), queue = self._gather(queue[:size]), queue[size:]
+        generator = self.device.generator(seed)
+        for step, indices in enumerate(self.order(recipe.batch_size, seed, start), start):
+            images, labels = self._gather(indices)
             generator.manual_seed(derive_seed(seed, "batch", step))
-            images = self._normalise(shift_and_flip(images, recipe, generator))
+            images = crop_and_turn(images, recipe, derive_rng(seed, "crop", step))
+            images = shift_and_flip(resize(images, self.data.shape), recipe, generator)
+            images = self._normalise(images)
             if recipe.cutout:
                 images = cut_out(images, recipe, generator)
             yield images.permute(0, 3, 1, 2), labels
@@ -82,7 +82,18 @@ class BatchLoader:
         """The given images in order, without augmentation."""
         for batch in torch.tensor(indices, device=self._images.device).split(batch_size):
             images, labels = self._gather(batch)
-            yield self._normalise(images).permute(0, 3, 1, 2), labels
+            yield self._normalise(resize(images, self.data.shape)).permute(0, 3, 1, 2), labels
+
+    def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
+        """The indices of each training batch, from the step `start` on."""
+        first_epoch, used = divmod(start * batch_size, len(self.data.train))
+        epochs = (self._epoch(seed, number) for number in itertools.count(first_epoch))
+        queue = next(epochs)[used:]
+        while True:
+            while len(queue) < batch_size:
+                queue = torch.cat([queue, next(epochs)])
+            yield queue[:batch_size]
+            queue = queue[batch_size:]
 
     def _epoch(self, seed: int, number: int) -> Tensor:
         """Every training image once or, if the classes are unbalanced, every class equally."""

@@ -76,7 +76,30 @@ class SGD(UpdateRule):
         )
 
 
-class Muon(UpdateRule):
+class AdamW(UpdateRule):
+    def step(self, weights: list[Tensor], rate: Tensor) -> None:
+        self._adamw(weights, rate, 1.0)
+
+    def _adamw(self, weights: list[Tensor], rate: Tensor, factor: float) -> None:
+        adamw(
+            weights,
+            _gradients(weights),
+            self.states["mean"].of(weights),
+            self.states["square"].of(weights),
+            [],
+            self.states["count"].of(weights),
+            fused=True,
+            amsgrad=False,
+            beta1=MOMENTUM,
+            beta2=0.98,
+            lr=rate * factor,
+            weight_decay=self._decay / factor,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+class Muon(AdamW):
     """Orthogonalised momentum for convolutions that mix channels, and AdamW for the rest."""
 
     def step(self, weights: list[Tensor], rate: Tensor) -> None:
@@ -106,24 +129,6 @@ class Muon(UpdateRule):
         size = rate * (MUON_RATE * max(rows / columns, 1) ** 0.5)
         torch._foreach_sub_(weights, (updates.reshape(ahead.shape).float() * size).unbind())
 
-    def _adamw(self, weights: list[Tensor], rate: Tensor, factor: float) -> None:
-        adamw(
-            weights,
-            _gradients(weights),
-            self.states["mean"].of(weights),
-            self.states["square"].of(weights),
-            [],
-            self.states["count"].of(weights),
-            fused=True,
-            amsgrad=False,
-            beta1=MOMENTUM,
-            beta2=0.98,
-            lr=rate * factor,
-            weight_decay=self._decay / factor,
-            eps=1e-8,
-            maximize=False,
-        )
-
 
 def _orthogonal(wide: Tensor) -> Tensor:
     """Bring the singular values of each matrix in a batch near to one."""
@@ -135,4 +140,4 @@ def _orthogonal(wide: Tensor) -> Tensor:
     return wide
 
 
-UPDATE_RULES: dict[str, type[UpdateRule]] = {"muon": Muon, "sgd": SGD}
+UPDATE_RULES: dict[str, type[UpdateRule]] = {"muon": Muon, "adamw": AdamW, "sgd": SGD}

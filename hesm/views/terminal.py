@@ -95,6 +95,8 @@ class Terminal:
                 self._say(
                     f"Going on after {self._trials:,} trials and {duration(event['elapsed'])}."
                 )
+            case "download":
+                self._say(event["text"])
             case "note":
                 self._say(f"Note: {event['text']}")
             case "phase":
@@ -142,7 +144,7 @@ class Terminal:
             params = event["costs"].get("params")
             size = f", {params:,} parameters" if params else ""
             if event["final"] and "ranking_loss" in event["metrics"]:
-                size += f", training loss {event['metrics']['ranking_loss']:.3f}"
+                size += f", loss {event['metrics']['ranking_loss']:.3f}"
             stage = self._start["levels"][event["level"]]
             stage = f" ({stage})" if event["level"] and not event["final"] else ""
             self._say(f"  trial {event['trial']}{stage}: {self._score(event['score'])}{size}")

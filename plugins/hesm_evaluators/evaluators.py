@@ -40,6 +40,9 @@ class ScreeningOptions(PreciseOptions):
 
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
+    bargains: int = Field(
+        3, ge=0, description="How many more are measured, of those that the space says are cheap."
+    )
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     novelty: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
     promote: float = Field(
@@ -67,11 +70,15 @@ class Hierarchical(Evaluator):
         predictor.fit(training_data(history), self.options.by_rank)
         ranked = predictor.predict(candidates, self.options.explore, self.options.novelty)
         wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
+        bargains, work_of = self.options.bargains, history.space.shared_work
+        done = {work_of(each.architecture) for each in history.scored()} - {None}
         for place, each in enumerate(ranked):
-            if wanted and place < requests and history.trials_left:
+            is_wanted = bool(wanted and place < requests)
+            is_bargain = bargains and place < requests and work_of(each.architecture) in done
+            if (is_wanted or is_bargain) and history.trials_left:
                 yield Request(each.architecture, predicted=each.score)
                 if history.levels_tried(each.architecture):
-                    wanted -= 1
+                    wanted, bargains = wanted - is_wanted, bargains - (not is_wanted)
                     continue
             yield each
 

@@ -19,9 +19,17 @@ VARIANTS = [
 ]
 
 
-@pytest.mark.parametrize("check", [*checks("hesm"), *VARIANTS], ids=str)
+BUNDLED = [each for each in checks("hesm") if each.subject.name != "pretrained"]
+
+
+@pytest.mark.parametrize("check", [*BUNDLED, *VARIANTS], ids=str)
 def test_every_bundled_plugin_keeps_its_contract(check):
     check()
+
+
+def test_the_pretrained_space_keeps_its_contract_with_backbones_that_need_no_download(backbones):
+    options = {"backbones": backbones, "sizes": [32, 48], "prune": True}
+    assert [problem for x in checks("pretrained", options) if (problem := x.problem())] == []
 
 
 @pytest.mark.parametrize("check", [x for each in TEMPLATES for x in checks(each)], ids=str)

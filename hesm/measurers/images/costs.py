@@ -56,8 +56,10 @@ class CostModel:
         return self.count(architecture)._asdict() | timed
 
     def is_quick_to_count(self, architecture: Architecture) -> bool:
-        is_known = architecture in self._counts or len(self._counts) < COUNTED_EXACTLY
-        return is_known or self._spec(architecture).cost is not None
+        if architecture in self._counts:
+            return True
+        spec = self._spec(architecture)
+        return not spec.estimate and (len(self._counts) < COUNTED_EXACTLY or bool(spec.cost))
 
     def estimate(self, architecture: Architecture) -> dict[str, float]:
         """Exact where that is quick. Latency is left out until enough networks have been timed."""
@@ -68,14 +70,17 @@ class CostModel:
             costs["latency"] = self.timings[architecture]
         elif len(self.timings) >= MIN_TIMINGS:
             if self._latency_fit is None:
-                rows = [(1, *self.count(each)) for each in self.timings]
-                self._latency_fit = _fit_line(rows, list(self.timings.values()))
+                # Each row is divided by its latency, so that the fastest are not drowned out.
+                rows = [np.divide((1, *self.count(x)), time) for x, time in self.timings.items()]
+                self._latency_fit = _fit_line(rows, np.ones(len(rows)))
             costs["latency"] = float(self._latency_fit @ (1, *counts))
         return costs
 
     def _estimate_counts(self, architecture: Architecture) -> Array:
-        """In logarithms, since choices such as width and depth multiply each other's cost."""
+        if estimate := self._spec(architecture).estimate:
+            return np.array(estimate(), np.float64)
         if self._count_fit is None:
+            # In logarithms, since choices such as width and depth multiply each other's cost.
             rows = [(1, *self.space.encode(each)) for each in self._counts]
             self._count_fit = _fit_line(rows, np.log1p(list(self._counts.values())))
         return np.expm1((1, *self.space.encode(architecture)) @ self._count_fit)

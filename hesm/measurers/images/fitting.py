@@ -46,7 +46,7 @@ class Fitting:
             effort = replace(effort, seconds=deadline - time.monotonic() - closing)
         stop = {"should_stop": partial(self._has_converged, job.patience)} if job.patience else {}
         began = time.perf_counter()
-        done = job.fit(task, self._network, effort, job.seed, **stop)
+        done = task.train(self._network, effort, job.seed, **stop)
         before_resuming = max(done.seconds - (time.perf_counter() - began), 0)
         recalibrate(self._network, task.loader)
         self._validate()

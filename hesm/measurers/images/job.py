@@ -9,10 +9,10 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from hesm.core import Costs, Weights
+from hesm.core import Costs, Outcome, Weights
 from hesm.data import ImageSet
 from hesm.nn import Context
-from hesm.training import Effort, Task, Training
+from hesm.training import Assignment, Effort, Task
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,24 @@ class TrainingJob:
     seed: int
     costs: Costs = field(default_factory=dict)
     weights: Weights | None = None  # to start from, in place of the specification's
-    fit: Callable[..., Training] = Task.train
     validation_images: float = math.inf  # the most to score it on
     patience: int | None = None  # stop after this many epochs without a better score
     rank_by_loss: bool = False  # rank it by its training loss, not by its score
     checkpoint: tuple[Path, float] | None = None  # where to save it, and how often
     is_last: bool = False  # score it as the saved model, and keep `weights` if they stay best
     fills_time: bool = False  # train until the allowance has just enough left for scoring
+
+
+@dataclass(frozen=True)
+class DelegatedJob:
+    """For a stage that has its own `measure` function."""
+
+    context: Context
+    data: ImageSet
+    measure: Callable[[Task, Assignment], Outcome]
+    assignment: Assignment
+    costs: Costs
+    checkpoint: tuple[Path, float] | None
 
 
 class PackedWeights(dict[str, Tensor]):

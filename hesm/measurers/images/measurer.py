@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ from hesm.core.measurer import Measurer
 from hesm.core.records import Level, Outcome, Trial
 from hesm.data import ImageSet, Shape
 from hesm.measurers.images.checkpoints import CheckpointStore
-from hesm.measurers.images.job import PackedWeights, TrainingJob
+from hesm.measurers.images.job import DelegatedJob, PackedWeights, TrainingJob
 from hesm.measurers.images.limits import Limits
 from hesm.measurers.images.schedule import MIN_WINNER_STEPS, Schedule
 from hesm.measurers.images.trainer import Trainer
@@ -140,6 +141,7 @@ class ImageMeasurer(Measurer):
     ) -> tuple[int, float]:
         """How many finalists the time allows, and their epochs: no fewer than the last stage's."""
         speed, data = self._schedule.speed, self._setup.data
+        assert speed
         scoring = SCORING_COST * (len(data.validation) + RECALIBRATION_IMAGES) / len(data.train)
         least = earlier or self._epochs[level - 1] or 0.0
         is_last = level == len(self._stages) - 1
@@ -158,7 +160,7 @@ class ImageMeasurer(Measurer):
                 return count, earlier or epochs
         return int(is_last and not earlier), least
 
-    def job(self, trial: Trial) -> TrainingJob:
+    def job(self, trial: Trial) -> TrainingJob | DelegatedJob:
         stage, plan = self._stages[trial.level], self._schedule.plan
         context, is_last = self._context(stage), trial.level == len(self._stages) - 1
         spec = self._setup.space.network(trial.architecture, context)
@@ -166,26 +168,31 @@ class ImageMeasurer(Measurer):
         by_loss = not is_last and self._ranks_by_loss(trial.level)
         sample = effort.steps * spec.recipe.batch_size / (4 if by_loss else 2)
         weights = self._starting_weights(trial)
-        path = self._store.training_path(trial.level, self._setup.space.format(trial.architecture))
         is_long = stage.entrants or is_last
         return TrainingJob(
             context,
             self._setup.data_at(spec.input),
             effort,
-            # All at one level see the same batches, so that luck has less say in their order.
-            seed=derive_seed(self._seed, "level", trial.level),
+            seed=self._seed_of(trial),
             costs=self._limits.costs.measure(trial.architecture),
             weights=weights and PackedWeights(weights),
-            fit=stage.fit or Task.train,
             validation_images=math.inf if is_long else max(sample, MIN_VALIDATION_IMAGES),
             patience=None if trial.level else plan.patience,
             rank_by_loss=by_loss,
-            checkpoint=(path, self._store.interval) if stage.entrants else None,
+            checkpoint=self._checkpoint(trial),
             is_last=is_last,
             fills_time=self._is_winner(trial.level),
         )
 
-    def measure(self, trial: Trial, job: TrainingJob) -> Outcome:
+    def _seed_of(self, trial: Trial) -> int:
+        """All at one level see the same batches, so that luck has less say in their order."""
+        return derive_seed(self._seed, "level", trial.level)
+
+    def _checkpoint(self, trial: Trial) -> tuple[Path, float] | None:
+        path = self._store.training_path(trial.level, self._setup.space.format(trial.architecture))
+        return (path, self._store.interval) if self._stages[trial.level].entrants else None
+
+    def measure(self, trial: Trial, job: TrainingJob | DelegatedJob) -> Outcome:
         with torch_threads(self._threads):
             return self.trainer.measure(trial, job)
 

@@ -49,10 +49,11 @@ class Schedule:
     timeouts: dict[str, float]  # the seconds after which a stage's training is cut short
     expected_trials: int | None
     plan: PlanOptions
-    speed: Speed
+    speed: Speed | None  # None if the stages have their own `measure` functions
     workers: int
     winner: str | None = None  # the name of the stage that gets all the time that is left
     notes: Sequence[str] = ()
+    seconds: float = math.inf  # that such functions share, in a run without a deadline
 
     def settled(self, proposed: Sequence[Stage]) -> dict[str, Any]:
         """The `plan` section that gives this schedule again."""
@@ -76,11 +77,15 @@ def make_schedule(
     proposed: Sequence[Stage],
     plan: PlanOptions,
     resources: Resources,
-    speed: Speed,
+    speed: Speed | None,
     wants_supernet: bool,
 ) -> Schedule:
     """`wants_supernet` is whether the user has named or configured one."""
     stages = _with_users_plan(normalised(proposed), plan, resources.workers)
+    winner = proposed[-1].name if proposed[-1].entrants == 1 else None
+    if speed is None:
+        stages, workers = _scale_shares(stages, 1.0), resources.workers
+        return Schedule(stages, {}, None, plan, None, workers, winner, seconds=resources.seconds)
     schedule = _schedule(stages, plan, resources, speed)
     if not wants_supernet and any(x.pretrain and x.epochs is None for x in stages):
         without = _schedule([x for x in stages if not x.pretrain], plan, resources, speed)
@@ -91,7 +96,7 @@ def make_schedule(
                 "well as inheriting ones."
             )
             schedule = replace(without, notes=[note])
-    return replace(schedule, winner=proposed[-1].name if proposed[-1].entrants == 1 else None)
+    return replace(schedule, winner=winner)
 
 
 def _with_users_plan(proposed: Sequence[Stage], plan: PlanOptions, workers: int) -> list[Stage]:

@@ -40,11 +40,11 @@ def choose_size(
 def typical_architecture(space: TrainableSpace[Any], context: Context) -> Architecture:
     """The one with the median FLOPs, of some random ones that can be built."""
     costs, rng = CostModel(space, context, times_latency=False), derive_rng(0, "typical")
-    counted: list[tuple[int, int, Architecture]] = []
+    counted: list[tuple[float, int, Architecture]] = []
     errors = []
     for architecture in (space.sample(rng) for _ in range(SAMPLE_SIZE)):
         try:
-            counted.append((costs.count(architecture).flops, len(counted), architecture))
+            counted.append((costs.estimate(architecture)["flops"], len(counted), architecture))
         except Exception as error:
             errors.append((space.format(architecture), error))
     if not counted:

@@ -1,6 +1,7 @@
 """Carries out training jobs. It knows nothing of the search, so it can run in any process."""
 
 import math
+import sys
 import time
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from hesm.core.records import Outcome, Trial
 from hesm.data import ImageSet
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.fitting import Fitting
-from hesm.measurers.images.job import TrainingJob
+from hesm.measurers.images.job import DelegatedJob, PackedWeights, TrainingJob
 from hesm.nn import Context, NetworkSpec, TrainableSpace
 from hesm.training import BatchLoader, Device, Task
 from hesm.training.checkpoint import Checkpoint
@@ -35,7 +36,7 @@ class Trainer:
             self._loaders[key] = BatchLoader(data, device, spec.mean, spec.std)
         return Task(self._space, context, self._loaders[key], spec.recipe)
 
-    def measure(self, trial: Trial, job: TrainingJob) -> Outcome:
+    def measure(self, trial: Trial, job: TrainingJob | DelegatedJob) -> Outcome:
         deadline = time.monotonic() + (math.inf if trial.allowance is None else trial.allowance)
         spec = self._space.network(trial.architecture, job.context)
 
@@ -44,6 +45,12 @@ class Trainer:
                 task = self._store.observe(task, job.checkpoint[0], trial)
             elif job.checkpoint and job.checkpoint[0].parent.is_dir():  # not on another machine
                 task = replace(task, checkpoint=Checkpoint(*job.checkpoint))
-            return Fitting(task, spec, job).run(deadline)
+            if isinstance(job, TrainingJob):
+                return Fitting(task, spec, job).run(deadline)
+            outcome = job.measure(task, job.assignment)
+            metrics = {"steps": 0, "batch_size": task.recipe.batch_size, **outcome.metrics}
+            metrics["allowed_seconds"] = min(job.assignment.seconds, sys.float_info.max)
+            weights = outcome.weights and PackedWeights(outcome.weights)
+            return replace(outcome, metrics=metrics, costs=job.costs, weights=weights)
 
         return within_memory(self.task(job.context, spec, job.data), fit)

@@ -1,8 +1,8 @@
 """Layers that give the same values as torch's own, but train faster on a CPU."""
 
 from hesm.nn.layers.depthwise import AveragePool, Depthwise
-from hesm.nn.layers.folding import Folding
+from hesm.nn.layers.folding import Folding, folded
 from hesm.nn.layers.network import DropPath, Network
 from hesm.nn.layers.norm import BatchNorm
 
-__all__ = ["AveragePool", "BatchNorm", "Depthwise", "DropPath", "Folding", "Network"]
+__all__ = ["AveragePool", "BatchNorm", "Depthwise", "DropPath", "Folding", "Network", "folded"]

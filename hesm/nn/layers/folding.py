@@ -15,14 +15,15 @@ class Folding(nn.Sequential):
             match layers:
                 case [nn.Conv2d(padding_mode="zeros") as first, nn.BatchNorm2d() as norm, *layers]:
                     geometry: Any = first.stride, first.padding, first.dilation, first.groups
-                    weight, bias = _folded(first, norm)
+                    weight, bias = folded(first, norm)
                     input = nn.functional.conv2d(input, weight, bias, *geometry)
                 case [first, *layers]:
                     input = first(input)
         return input
 
 
-def _folded(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
+def folded(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
+    """The weight and bias of one convolution that does the work of both."""
     assert norm.running_mean is not None and norm.running_var is not None
     scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
     mean = norm.running_mean if convolution.bias is None else norm.running_mean - convolution.bias

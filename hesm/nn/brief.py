@@ -1,0 +1,44 @@
+"""What a space may know of a run before its images are decoded."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from hesm.core import Architecture, InputError
+from hesm.nn.spec import Context
+
+
+class Unavailable(InputError):
+    """A space cannot serve this run. If the user did not name the space, the next is tried."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """The facts of a run, from which a space may narrow its choices.
+
+    Attributes:
+        context: The images' shape and classes, and the user's settings.
+        train_images: How many are in the training split, before any are held out of it.
+        other_images: How many are in the other splits.
+        seconds: How long all the stages may take together.
+        by_clock: Whether those are real seconds, as under `--time`. If not, nothing may be timed,
+            so that the run can be repeated exactly.
+        limits: The highest allowed `params`, `flops` and `latency`, for those that have one.
+        device: The `hesm.training.Device` to train on.
+        downloading: Call it with a line for the user, and download in its `with` block. That time
+            is not taken from the run's.
+        note: Tells the user something, and keeps it in the result.
+        architecture: The only one that is wanted, as in `hesm train`. None in a search.
+    """
+
+    context: Context
+    train_images: int
+    other_images: int
+    seconds: float
+    by_clock: bool
+    limits: Mapping[str, float]
+    device: Any
+    downloading: Callable[[str], AbstractContextManager[None]]
+    note: Callable[[str], None]
+    architecture: Architecture = None

@@ -1,0 +1,33 @@
+"""What `--space auto` stands for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hesm.core.registry import installed
+from hesm.runs.config import AUTO, Config
+
+PRETRAINED, FROM_SCRATCH = "pretrained", "darts"
+
+
+def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
+    """The settings with each space that the run may use, the most wanted first."""
+    if "model" in objects or "space" in objects:
+        return [config]
+    has_data = "data" in objects or "data" in config.settings.model_fields_set
+    has_backbones = "backbones" in config.section("space")
+    name, options = config.choice("space", AUTO if has_data or has_backbones else FROM_SCRATCH)
+    if name != AUTO:
+        names = [name]
+    elif options.keys() & installed().load("space", PRETRAINED).Options.model_fields:
+        names = [PRETRAINED]
+    elif options or _speaks_of_cells(config):
+        names = [FROM_SCRATCH]
+    else:
+        names = [PRETRAINED, FROM_SCRATCH]
+    return [config.with_space(each, options) for each in names]
+
+
+def _speaks_of_cells(config: Config) -> bool:
+    sizes = config.section("network").keys() - {"height", "width"}
+    stages = config.section("plan").keys() & {"supernet_epochs", "semifinalist_epochs"}
+    return bool(config.section("supernet") or sizes or stages)

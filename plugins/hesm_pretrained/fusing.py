@@ -1,0 +1,73 @@
+"""Gives timm's convolutions and batch norms the fast paths of hesm's own layers."""
+
+import copy
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from hesm.nn.layers import BatchNorm, Depthwise, folded
+from hesm.training import Device
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+class ConvNorm(nn.Module):
+    """A convolution and its batch norm. In evaluation mode, they run as one convolution."""
+
+    def __init__(self, conv: nn.Conv2d, norm: nn.BatchNorm2d) -> None:
+        super().__init__()
+        (size, _), (stride, _), (dilation, _) = conv.kernel_size, conv.stride, conv.dilation
+        self.conv = conv
+        if conv.groups == conv.in_channels == conv.out_channels > 1 and conv.bias is None:
+            fast = Depthwise(conv.in_channels, size, stride, dilation)
+            if _geometry(fast) == _geometry(conv):
+                self.conv, fast.weight = fast, conv.weight
+        self.norm = BatchNorm(norm.num_features, norm.eps)
+        self.norm.load_state_dict(norm.state_dict())
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training or torch.onnx.is_in_onnx_export():  # the exporter folds them itself
+            return self.norm(self.conv(x))
+        conv, (weight, bias) = self.conv, folded(self.conv, self.norm)
+        return nn.functional.conv2d(x, weight, bias, *_geometry(conv)[1:], conv.groups)
+
+    def as_one(self) -> nn.Conv2d:
+        inputs, outputs, groups = self.conv.in_channels, self.conv.out_channels, self.conv.groups
+        conv = nn.Conv2d(inputs, outputs, *_geometry(self.conv), groups, device="meta")
+        conv.weight, conv.bias = map(nn.Parameter, folded(self.conv, self.norm))
+        return conv
+
+
+def fuse(model: nn.Module) -> None:
+    """Join each convolution with a batch norm that is listed right after it."""
+    for parent in list(model.modules()):
+        children: list[tuple[str, Any]] = list(parent.named_children())
+        for (name, conv), (next_name, norm) in pairwise(children):
+            is_pair = type(conv) is nn.Conv2d and isinstance(norm, nn.BatchNorm2d)
+            if is_pair and conv.out_channels == norm.num_features and norm.affine:
+                setattr(parent, name, ConvNorm(conv, norm))
+                setattr(parent, next_name, getattr(norm, "act", nn.Identity()))  # timm's have one
+
+
+@torch.no_grad()
+def frozen_copy(module: Module, device: Device) -> Module:
+    """For inference alone: its batch norms are folded once, and it computes in one precision."""
+    holder: Any = nn.Sequential(copy.deepcopy(module))
+    for parent in list(holder.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, ConvNorm):
+                setattr(parent, name, child.as_one())
+    return channels_last(holder[0]).requires_grad_(False).eval().to(device.place, device.dtype)
+
+
+def channels_last(module: Module) -> Module:
+    for each in module.modules():
+        if isinstance(each, nn.Conv2d):
+            each.to(memory_format=torch.channels_last)
+    return module
+
+
+def _geometry(conv: nn.Conv2d) -> tuple[Any, Any, Any, Any]:
+    return conv.kernel_size, conv.stride, conv.padding, conv.dilation

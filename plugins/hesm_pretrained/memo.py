@@ -1,0 +1,17 @@
+"""Results that are costly to compute and large to keep."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Memo:
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+
+    def recall(self, key: Hashable, compute: Callable[[], T], places: int) -> T:
+        """Only the most recently used results are kept, as many as there are `places`."""
+        value = self._values.pop(key) if key in self._values else compute()
+        self._values = dict([*self._values.items(), (key, value)][-places:])
+        return value

@@ -1,0 +1,63 @@
+"""The options of the space `pretrained`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from hesm.core import Options
+
+DEFAULT_BACKBONES = (  # all under Apache-2.0
+    "mobilenetv3_small_100.lamb_in1k",
+    "mobilenetv3_large_100.ra_in1k",
+    "efficientnet_b0.ra_in1k",
+    "vit_small_patch14_dinov2.lvd142m",
+)
+SIZES = (32, 48, 64, 96, 128, 160, 192, 224, 288, 352, 448)
+Size = Annotated[int, Field(ge=32, le=2048)]
+
+
+class PretrainedOptions(Options):
+    backbones: tuple[str, ...] = Field(
+        DEFAULT_BACKBONES, min_length=1, description="timm names or folders, as --backbone."
+    )
+    sizes: tuple[Size, ...] | None = Field(
+        None, min_length=1, description="Sides of the input; unless set, up to the images' own."
+    )
+    largest_sizes: dict[str, Size] | None = Field(
+        None, description="Of each backbone, by name; unless set, what the time allows."
+    )
+    prune: bool | None = Field(
+        None, description="Also skip blocks and drop channels; unless set, only under a limit."
+    )
+    probe_images: int | None = Field(
+        None, ge=8, description="Images that a candidate is measured on; unless set, by the time."
+    )
+
+    @field_validator("backbones", mode="before")
+    @classmethod
+    def _with_whole_paths(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            given = [given]
+        sources = list(dict.fromkeys(map(source_of, given)))
+        if twice := [name for name, count in Counter(map(name_of, sources)).items() if count > 1]:
+            raise ValueError(f"two are called {twice[0]!r}, so rename a folder")
+        return sources
+
+    @field_validator("sizes", mode="before")
+    @classmethod
+    def _as_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, int) else given
+
+
+def source_of(backbone: Any) -> str:
+    """A timm name, or a folder's whole path."""
+    text = str(backbone).strip()
+    path, name = Path(text).expanduser(), text.removeprefix("timm/")
+    return str(path.absolute()) if (text and path.is_dir()) or {os.sep, "/"} & set(name) else name
+
+
+def name_of(source: str) -> str:
+    return Path(source).name

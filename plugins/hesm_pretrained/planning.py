@@ -1,0 +1,146 @@
+"""Narrows the space to the backbones and sizes that a run's time and limits allow."""
+
+import math
+from typing import Any
+
+import torch
+
+from hesm.core import InputError
+from hesm.data import Shape
+from hesm.nn import Brief, Unavailable
+from hesm_pretrained import hub
+from hesm_pretrained.architecture import INNER_PERCENTS, Subnetwork
+from hesm_pretrained.backbone import Backbone
+from hesm_pretrained.costs import REFERENCE_SIZE, estimate_cost, nominal_seconds
+from hesm_pretrained.network import frozen_layers
+from hesm_pretrained.options import SIZES, name_of
+from hesm_pretrained.space import PretrainedSpace
+
+UPSCALED_SIZE = 128  # smaller images may be enlarged to this, since backbones need the room
+SMALLEST_SIZE = 64  # unless a limit calls for less
+USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster ones
+# One pass over the images may take this share of the run. A transformer needs only one.
+PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.05, 0.3
+PASS_IMAGES = 2500  # of the training images; with more, a network learns from what it has time for
+PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 2, 400, 4000
+MIN_PROBE_IMAGES_PER_CLASS = 8
+TIMED_IMAGES = 8
+PEAK_FLOPS = 2e11  # a second; no single thread of ONNX Runtime is faster
+
+
+def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
+    options = space.options
+    if only := brief.architecture:
+        source = space.sources.get(only.backbone, only.backbone)
+        _fetch([source], brief, are_needed=True)
+        return {"backbones": [source], "sizes": [only.size]}
+    sizes = sorted(options.sizes or _sizes(brief))
+    sources = list(options.backbones)
+    if options.largest_sizes is None and brief.limits:
+        sources = _within_limits(space, brief, sizes[0])
+    sources = _fetch(sources, brief, are_needed="backbones" in options.model_fields_set)
+    largest = options.largest_sizes
+    if largest is None:
+        backbones = {name_of(each): space.backbone(name_of(each), True) for each in sources}
+        largest = {name: _largest_size(each, sizes, brief) for name, each in backbones.items()}
+        useful = min(USEFUL_SIZE, max(largest.values()))
+        if "backbones" not in options.model_fields_set:
+            largest = {name: size for name, size in largest.items() if size >= useful}
+        sources = [each for each in sources if name_of(each) in largest]
+        # Sizes that the user has asked for are searched however slow they are.
+        largest = dict.fromkeys(largest, sizes[-1]) if options.sizes else largest
+    probe_images = max(
+        min(PROBE_IMAGES_PER_SECOND * brief.seconds, MAX_PROBE_IMAGES),
+        MIN_PROBE_IMAGES,
+        MIN_PROBE_IMAGES_PER_CLASS * brief.context.classes,
+    )
+    return {
+        "backbones": sources,
+        "sizes": sizes,
+        "largest_sizes": largest,
+        "prune": bool(brief.limits) if options.prune is None else options.prune,
+        "probe_images": options.probe_images or round(probe_images),
+    }
+
+
+def _sizes(brief: Brief) -> list[int]:
+    context = brief.context
+    if context.requested.height or context.requested.width:
+        return [max(round(_side(context.with_size(math.inf).image)), SIZES[0])]
+    smallest = SIZES[0] if brief.limits.keys() & {"flops", "latency"} else SMALLEST_SIZE
+    largest = max(1.1 * _side(context.native), UPSCALED_SIZE)
+    return [size for size in SIZES if smallest <= size <= largest]
+
+
+def _side(shape: Shape) -> float:
+    return math.sqrt(shape.height * shape.width)
+
+
+def _within_limits(space: PretrainedSpace, brief: Brief, size: int) -> list[str]:
+    """The backbones whose smallest network may fit. The others need not be downloaded."""
+    most_params = brief.limits.get("params", math.inf)
+    most_flops = brief.limits.get("flops", math.inf)
+    most_flops = min(most_flops, PEAK_FLOPS * brief.limits.get("latency", math.inf))
+    costs = {}
+    for name, source in space.sources.items():
+        backbone = space.backbone(name)
+        smallest = Subnetwork(name, size, backbone.cuts[0], inner=INNER_PERCENTS[0])
+        # A transformer sees too little of an image that has only a few patches.
+        side = max(size, USEFUL_SIZE) if backbone.is_transformer else size
+        shape = backbone.input(side, brief.context.native)
+        costs[source] = estimate_cost(backbone, smallest, shape, brief.context.classes)
+    fitting = [
+        x for x, cost in costs.items() if cost.params <= most_params and cost.flops <= most_flops
+    ]
+    if not fitting:
+        params, flops = min(costs.values())
+        raise Unavailable(
+            f"No part of a pretrained network fits the limits: the smallest has {params:,} "
+            f"parameters and {flops:,} FLOPs."
+        )
+    return fitting
+
+
+def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
+    """Those whose weights are on this machine, or could be downloaded."""
+    try:
+        for source in (each for each in sources if not hub.local_weights(each)):
+            size = hub.download_size(source)
+            text = f"Downloading {source} ({size / 1e6:,.0f} MB) from the Hugging Face hub, once."
+            with brief.downloading(text):
+                hub.download(source)
+    except Unavailable as error:
+        sources = [each for each in sources if hub.local_weights(each)]
+        if are_needed:
+            raise InputError(f"{error} Connect once, or give a folder as the backbone.") from error
+        if not sources:
+            raise
+        brief.note(f"{error} So this run searches only the backbones that are in the cache.")
+    return sources
+
+
+def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
+    shape = backbone.input(REFERENCE_SIZE, brief.context.native)
+    whole = Subnetwork("", REFERENCE_SIZE, len(backbone.blocks))
+    if brief.by_clock:
+        seconds = _timed_seconds(backbone, whole, shape, brief)
+    else:
+        seconds = sum(nominal_seconds(backbone, whole, shape, brief.device.place.type))
+    images = min(brief.train_images, PASS_IMAGES) + brief.other_images
+    allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
+    largest = _side(shape) * math.sqrt(allowed / (images * seconds))
+    return max((size for size in sizes if size <= largest), default=sizes[0])
+
+
+@torch.inference_mode()
+def _timed_seconds(backbone: Backbone, whole: Subnetwork, shape: Shape, brief: Brief) -> float:
+    """For one image. The first of the passes prepares the kernels, and is slow."""
+    device, passes = brief.device, []
+    count = TIMED_IMAGES * (1 if device.place.type == "cpu" else 16)
+    images = torch.zeros(count, *shape, device=device.place, dtype=device.dtype).permute(0, 3, 1, 2)
+    layers = frozen_layers(backbone, whole, shape, device)
+    for _ in range(3):
+        began = device.clock()
+        layers(images)
+        passes.append(device.clock() - began)
+    return min(passes) / count

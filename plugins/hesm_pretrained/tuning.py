@@ -1,0 +1,179 @@
+"""The long measurement: a head on all the images, then fine-tuning. The better of them is kept."""
+
+import math
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hesm.core import Outcome, Weights
+from hesm.training import (
+    Assignment,
+    Effort,
+    Task,
+    Training,
+    infer,
+    inference_batch_size,
+    recalibrate,
+    score_logits,
+    settle_ties,
+)
+from hesm_pretrained.costs import nominal_seconds
+from hesm_pretrained.fusing import frozen_copy
+from hesm_pretrained.network import build_subnetwork, count_frozen
+from hesm_pretrained.prefix import CachingLoader, PrefixLoader
+from hesm_pretrained.probing import evenly
+from hesm_pretrained.ridge import brier_loss, fit_ridge
+from hesm_pretrained.space import PretrainedSpace
+
+MAX_VALIDATION_IMAGES = 1000
+HEAD_SHARE = 0.7  # of the time, at most, goes to the features that the head is fitted to
+HEAD_IMAGES = 2000  # are enough for a head that tuning will go on from
+CACHE_BYTES = 1e9
+MIN_STEPS = 20  # a shorter tuning does not beat the head that it starts from
+BACKWARD_COST = 4  # tuning a layer takes so many times as long as running it frozen
+TIMED_IMAGES = 16
+# What follows the last tuning.
+EXACT_COST = 0.6  # of a pass, to settle near ties in fp32
+DECODING_SECONDS_PER_PIXEL = 2e-8
+EXPORT_SECONDS, EXPORT_SECONDS_PER_PARAMETER = 1.5, 2e-7
+
+
+class Contender(NamedTuple):
+    loss: float
+    logits: Tensor
+    weights: Weights
+    is_tuned: bool
+
+
+class Tuning:
+    def __init__(self, task: Task, assignment: Assignment) -> None:
+        self._began = time.perf_counter()
+        self._task, self._assignment = task, assignment
+        space, subnetwork, loader = task.space, assignment.architecture, task.loader
+        assert isinstance(space, PretrainedSpace)
+        self._data, device = loader.data, loader.device
+        backbone, shape = space.backbone(subnetwork.backbone, needs_weights=True), self._data.shape
+        with torch.random.fork_rng(devices=[]):
+            self._network = build_subnetwork(backbone, subnetwork, shape, task.context.classes)
+        self._network.to(device.place)
+
+        frozen = count_frozen(backbone, subnetwork)
+        prefix, self._suffix = frozen_copy(self._network[:frozen], device), self._network[frozen:]
+        self._validation = evenly(self._data, self._data.validation)[:MAX_VALIDATION_IMAGES]
+        seconds = nominal_seconds(backbone, subnetwork, shape, device.place.type)
+        self._pass_seconds, self._prefix_share = sum(seconds), sum(seconds[:frozen]) / sum(seconds)
+        if assignment.by_clock:
+            self._pass_seconds = self._time_one_image()
+
+        # A transformer's prefix costs several times as much as tuning the rest of it.
+        output_bytes = prefix(
+            next(loader.plain(self._validation[:1], 1))[0].to(device.dtype)
+        ).nbytes
+        self._is_cached = backbone.is_transformer and device.place.type == "cpu"
+        self._is_cached &= (
+            output_bytes * (len(self._data.train) + len(self._validation)) <= CACHE_BYTES
+        )
+        self._loader = PrefixLoader(loader, prefix)
+        if self._is_cached:
+            outputs: dict[int, Tensor] = space.prefix_outputs.recall(
+                (subnetwork.body, frozen), dict, places=1
+            )
+            self._loader = CachingLoader(loader, prefix, outputs)
+        self._contenders: list[Contender] = []
+        self._nominally_spent = self._validate_seconds = 0.0
+
+    def run(self) -> Outcome:
+        inherited = self._assignment.weights if self._assignment.earlier.get("tuned") else None
+        if self._is_cached or not inherited:
+            self._fit_head()
+            self._validate(is_tuned=False)
+        if inherited:
+            self._network.load_state_dict(inherited)
+            self._validate(is_tuned=True)
+        done = self._fine_tune()
+
+        best = min(self._contenders, key=lambda each: each.loss)
+        logits = best.logits
+        if self._assignment.is_last:
+            self._network.load_state_dict(best.weights)
+            logits = settle_ties(logits, self._network.eval(), self._task.loader, self._validation)
+        scored = score_logits(logits, self._data, self._validation)
+        metrics = {"ranking_loss": best.loss, "loss": scored.loss, "score_error": scored.error}
+        metrics |= {"steps": done.steps, "train_loss": done.loss, "tuned": int(best.is_tuned)}
+        metrics |= {"first_loss": self._contenders[0].loss, "last_loss": self._contenders[-1].loss}
+        seconds = time.perf_counter() - self._began - self._validate_seconds
+        return Outcome(scored.score, seconds, self._validate_seconds, metrics, weights=best.weights)
+
+    def _fit_head(self) -> None:
+        """On as many training images as there is time for."""
+        loader, images = self._loader, evenly(self._data, self._data.train)
+        least, size = 2 * len(self._data.classes), 4 * inference_batch_size(loader)
+        if not self._is_cached:
+            images = images[: max(HEAD_IMAGES, 10 * least)]
+        reserved = (1 - HEAD_SHARE) * max(self._seconds_left(), 0)
+        reserved = min(reserved, self._assignment.seconds) + self._closing_seconds()
+        features: list[Tensor] = []
+        for start in range(0, len(images), size):
+            if start >= least and self._seconds_left() < reserved:
+                break
+            features.append(infer(self._suffix[:-1].eval(), loader, images[start : start + size]))
+            self._nominally_spent += len(features[-1]) * self._pass_seconds
+        known = torch.cat(features)
+        fit_ridge(known, self._data, images[: len(known)]).copy_to(self._suffix[-1])
+
+    def _fine_tune(self) -> Training:
+        task, steps = replace(self._task, loader=self._loader), self._assignment.steps
+        seconds = self._seconds_left() - self._closing_seconds()
+        share = BACKWARD_COST * (1 - self._prefix_share) + self._prefix_share * (
+            not self._is_cached
+        )
+        affordable = seconds / (task.recipe.batch_size * share * self._pass_seconds)
+        if (steps == math.inf and affordable < MIN_STEPS) or steps == 0:
+            return Training(0, 0.0, 0.0)
+        if self._assignment.by_clock:
+            effort = Effort(steps, seconds)
+        else:
+            effort = Effort(round(affordable) if steps == math.inf else steps)
+        done = task.train(self._suffix, effort, self._assignment.seed)
+        if not self._is_cached:  # the statistics are still those of crops
+            recalibrate(self._suffix, self._loader)
+        self._validate(is_tuned=True)
+        return done
+
+    def _validate(self, is_tuned: bool) -> None:
+        began = time.perf_counter()
+        logits = infer(self._suffix.eval(), self._loader, self._validation)
+        weights = {name: x.to("cpu", copy=True) for name, x in self._network.state_dict().items()}
+        loss = brier_loss(logits, self._data, self._validation)
+        self._contenders.append(Contender(loss, logits, weights, is_tuned))
+        self._validate_seconds += time.perf_counter() - began
+
+    def _seconds_left(self) -> float:
+        spent = time.perf_counter() - self._began
+        return self._assignment.seconds - (
+            spent if self._assignment.by_clock else self._nominally_spent
+        )
+
+    def _closing_seconds(self) -> float:
+        """For validation and, after the last stage, for the test split and the export."""
+        data, native = self._data, self._task.context.native
+        passes = len(self._validation) * (1 - self._prefix_share if self._is_cached else 2)
+        if not (self._assignment.is_last and self._assignment.by_clock):
+            return passes * self._pass_seconds
+        passes += len(data.test) + EXACT_COST * (len(data.test) + len(self._validation))
+        decoding = len(data.test) * native.height * native.width * DECODING_SECONDS_PER_PIXEL
+        params = sum(each.numel() for each in self._network.parameters())
+        export = EXPORT_SECONDS + params * EXPORT_SECONDS_PER_PARAMETER
+        return passes * self._pass_seconds + decoding + export
+
+    def _time_one_image(self) -> float:
+        loader, passes = self._task.loader, []
+        for _ in range(2):  # the first prepares the kernels
+            began = time.perf_counter()
+            infer(self._network, loader, np.resize(self._validation, TIMED_IMAGES))
+            passes.append(time.perf_counter() - began)
+        return min(passes) / TIMED_IMAGES

@@ -1,0 +1,158 @@
+"""Searches in the space `pretrained`, on tiny backbones with random weights."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from helpers import cli_json, colour_arrays, events_of, stopped, trial_rows
+from PIL import Image
+
+import hesm
+from hesm.data import decoding, find, load
+from hesm.runner.auto import possible_spaces
+from hesm.runs.config import combine
+from hesm.runs.presets import SEARCH_PRESETS
+from hesm_pretrained import probing
+
+OPTIONS = {"space.sizes": [32, 48], "training.batch_size": 8}
+OPTIONS |= {"plan.finalist_epochs": 1, "plan.winner_epochs": 2}
+
+
+def search(data, backbones, options=None, **arguments):
+    given = {"trials": 9, "tracking": False, "progress": False} | arguments
+    return hesm.search(data, backbone=backbones, options=OPTIONS | (options or {}), **given)
+
+
+@pytest.fixture(scope="module")
+def stripes(tmp_path_factory):
+    """Grey, oblong images of differing sizes, so noisy that no network gets them all."""
+    root, rng = tmp_path_factory.mktemp("stripes"), np.random.default_rng(0)
+    for number in range(120):
+        height, width = rng.integers(50, 60), rng.integers(80, 100)
+        waves = np.indices((height, width))[number % 2] / 3 + rng.uniform(0, 6)
+        pixels = rng.normal(128 + rng.uniform(0, 30) * np.sin(waves), 40).clip(0, 255)
+        (folder := root / ("lying", "standing")[number % 2]).mkdir(exist_ok=True)
+        Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{number}.png")
+    return root
+
+
+@pytest.fixture(scope="module")
+def result(stripes, backbones, tmp_path_factory):
+    return search(stripes, backbones, out=tmp_path_factory.mktemp("pretrained") / "run")
+
+
+def test_candidates_are_probed_and_leaders_tuned(result):
+    rows = trial_rows(result.folder)
+    assert {row["status"] for row in rows} == {"ok"}
+    assert [int(row["steps"]) for row in rows if row["stage"] == "candidate"] == [0] * 9
+    assert (rows[-1]["stage"], rows[-1]["steps"]) == ("winner", "21")
+    assert result.predicted > 0 and result.savings.T > 0
+
+
+def test_the_test_score_is_that_of_the_shipped_file(result, stripes):
+    catalogue = find(stripes)
+    files = [stripes / catalogue.store.name(index) for index in load(catalogue).test]
+    labels = hesm.predict(result.folder, files)
+    right = [each.label == Path(each.path).parent.name for each in labels]
+    assert result.test_score == pytest.approx(np.mean(right))
+
+
+def test_the_model_names_its_backbone_and_licence(result):
+    session = onnxruntime.InferenceSession(f"{result.folder}/model.onnx")
+    about = session.get_modelmeta().custom_metadata_map
+    assert (about["backbone"], about["licence"]) == (result.best.text.split("(")[0], "cc0-1.0")
+    assert about["mode"] == "L" and int(about["width"]) > int(about["height"])
+
+
+def test_the_other_commands_take_the_run(result):
+    assert hesm.inspect(result.folder).params == result.best.params
+    hesm.report(result.folder)
+    assert result.best.text in Path(result.folder, "report.html").read_text()
+    trained = hesm.train(result.folder, epochs=1, tracking=False, progress=False)
+    assert (trained.best.text, trained.image_size) == (result.best.text, result.image_size)
+
+
+@pytest.mark.parametrize("kind", ["measurement", "checkpoint"])
+def test_a_killed_run_ends_as_an_unbroken_one(result, stripes, backbones, kind):
+    with stopped(lambda event: event["event"] == kind and event.get("trial", 7) == 7):
+        search(stripes, backbones, {"checkpoint_interval": 1e-9}, out="a")
+    hesm.resume("a", progress=False)
+    assert trial_rows("a") == trial_rows(result.folder)
+    assert (
+        Path("a/model.safetensors").read_bytes()
+        == Path(result.folder, "model.safetensors").read_bytes()
+    )
+
+
+def test_files_are_decoded_once_and_a_body_is_run_once(backbones, monkeypatch):
+    calls = {"_write": [], "pool_every_cut": []}
+    for module, name in ((decoding, "_write"), (probing, "pool_every_cut")):
+        original, seen = getattr(module, name), calls[name]
+        monkeypatch.setattr(
+            module, name, lambda *x, f=original, seen=seen: seen.append(x[1]) or f(*x)
+        )
+    done = search(colour_arrays(20, (48, 48)), backbones[0], trials=12)
+    assert len(calls["_write"]) == 1
+    assert sorted(each.size for each in calls["pool_every_cut"]) == [32, 48]
+    assert (done.measured, done.test_score) == (12, 1)
+
+
+def test_a_tuning_that_does_harm_is_not_kept(backbones):
+    done = search(colour_arrays(20), backbones[0], {"training.learning_rate": 1e-12}, trials=1)
+    harmed = {"training.learning_rate": 30, "training.label_smoothing": 0.99}
+    spoiled = search(colour_arrays(20), backbones[0], harmed, trials=1)
+    metrics = events_of(spoiled.folder, "measurement")[-1]["metrics"]
+    assert metrics["steps"] > 0 and not metrics["tuned"]
+    assert spoiled.test_score == done.test_score == 1
+
+
+def test_limits_hold_and_bring_pruning_in(backbones):
+    done = search(colour_arrays(20), backbones, max_params="40k", trials=12)
+    rows = trial_rows(done.folder)
+    assert max(int(row["params"]) for row in rows) <= 40_000
+    assert any("inner" in row["architecture"] for row in rows)
+
+
+def test_a_run_under_a_time_limit_fills_it_with_tuning(photos, backbones):
+    flags = [f"--data={photos}", f"--backbone={backbones[0]}", "--time=8s", "--no-tracking"]
+    done = cli_json("run", *flags, "--trials=3")
+    assert (trial_rows(done["folder"])[-1]["stage"], done["test_score"]) == ("winner", 1)
+    assert json.loads(Path(done["folder"], "model.json").read_text())["space"] == "pretrained"
+
+
+@pytest.mark.parametrize(
+    ("settings", "spaces"),
+    [
+        ({}, ["darts"]),
+        ({"space": "auto"}, ["pretrained", "darts"]),
+        ({"space.backbones": "x"}, ["pretrained"]),
+        ({"data": "x"}, ["pretrained", "darts"]),
+        ({"data": "x", "network.height": 64, "training.flip": True}, ["pretrained", "darts"]),
+        ({"data": "x", "space": "pretrained"}, ["pretrained"]),
+        ({"data": "x", "space": "nb201"}, ["nb201"]),
+        ({"data": "x", "space.sizes": [64]}, ["pretrained"]),
+        ({"data": "x", "space.free_edges": True}, ["darts"]),
+        ({"data": "x", "supernet": "single-path"}, ["darts"]),
+        ({"data": "x", "network.channels": 8}, ["darts"]),
+        ({"data": "x", "plan.supernet_epochs": 1}, ["darts"]),
+        ({"data": "x"} | SEARCH_PRESETS["paper"], ["darts"]),
+    ],
+)
+def test_what_auto_stands_for(settings, spaces):
+    assert [each.choice("space")[0] for each in possible_spaces(combine(settings), {})] == spaces
+
+
+@pytest.mark.parametrize(
+    ("backbone", "says"),
+    [
+        ("resnet18.a1_in1", "Did you mean 'resnet18.a1_in1k'"),
+        ("no/such/folder", "has no config.json"),
+        ("resnet18.a1_in1k", "not in the cache.*Connect once"),
+    ],
+)
+def test_a_backbone_that_cannot_be_had_is_refused(photos, backbone, says, tmp_path):
+    with pytest.raises(hesm.InputError, match=says):
+        search(photos, backbone)
+    assert not list(tmp_path.iterdir())

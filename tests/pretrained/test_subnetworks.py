@@ -1,0 +1,165 @@
+"""The networks that are cut out of backbones, and the heads that are fitted to them."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import timm
+import torch
+from helpers import colour_arrays, context_for, write_backbone
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+
+import hesm
+from hesm.core import derive_rng
+from hesm.data import Shape, find, load, load_at
+from hesm.nn.building import build_network, count_cost
+from hesm.training import BatchLoader, Device
+from hesm_pretrained import ridge
+from hesm_pretrained.architecture import POOLINGS, Subnetwork, parse_subnetwork
+from hesm_pretrained.probing import evenly, pool_every_cut
+from hesm_pretrained.space import PretrainedSpace
+
+OBLONG_GREY = Shape(40, 70, 1)
+
+
+@pytest.fixture
+def space(backbones):
+    return PretrainedSpace(backbones=backbones, sizes=[32, 48], prune=True)
+
+
+def build(space, subnetwork, shape):
+    spec = space.network(subnetwork, context_for(space, shape, classes=3))
+    return build_network(spec, 3), spec
+
+
+@pytest.mark.parametrize("name", ["test_efficientnet", "test_resnet", "test_convnext", "test_vit"])
+@torch.no_grad()
+def test_an_uncut_network_has_the_features_of_timms_own(name):
+    folder = write_backbone(name, name)
+    space, original = (
+        PretrainedSpace(backbones=folder),
+        timm.create_model(f"local-dir:{folder}", True),
+    )
+    blocks = len(space.backbone(name).blocks)
+    network, _ = build(space, Subnetwork(name, 160, blocks), Shape(160, 160, 3))
+    images = torch.randn(2, 3, 160, 160)
+    assert blocks >= 4
+    torch.testing.assert_close(
+        network[:-2](images), original.eval().forward_features(images), atol=1e-3, rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize("name", ["conv", "vit"])
+@torch.no_grad()
+def test_a_grey_image_gives_the_features_of_its_copy_in_three_colours(space, name):
+    grey, colour = (build(space, Subnetwork(name, 32, 3), Shape(32, 32, x))[0] for x in (1, 3))
+    images = torch.randn(2, 1, 32, 32)
+    expected = colour[:-1](images.repeat(1, 3, 1, 1))
+    torch.testing.assert_close(grey[:-1](images), expected, atol=1e-3, rtol=1e-3)
+
+
+def test_costs_are_those_that_torch_counts(space):
+    rng = derive_rng(0, "costs")
+    for each in (space.mutate(space.sample(rng), rng) for _ in range(12)):
+        spec = space.network(each, context_for(space, OBLONG_GREY, classes=3))
+        assert spec.cost() == count_cost(spec, 3), each
+        assert spec.input.width > spec.input.height
+
+
+@pytest.mark.parametrize("name", ["conv", "vit"])
+def test_fewer_channels_and_a_skipped_block_each_cost_less(space, name):
+    backbone = space.backbone(name)
+    whole = Subnetwork(name, 48, len(backbone.blocks))
+    smaller = [whole._replace(inner=50), *(whole._replace(skipped=(x,)) for x in backbone.residual)]
+    full, *costs = (build(space, each, OBLONG_GREY)[1].cost() for each in (whole, *smaller))
+    assert all(each.params < full.params and each.flops < full.flops for each in costs)
+
+
+@pytest.mark.parametrize("name", ["conv", "vit"])
+@torch.no_grad()
+def test_one_pass_gives_every_cut_the_features_of_its_own_network(space, name):
+    catalogue, body = find(colour_arrays()), Subnetwork(name, 32, 0, inner=75)
+    backbone, images = space.backbone(name), np.arange(5)
+    data = load_at(catalogue, load(catalogue), Shape(32, 32, 3))
+    loader = BatchLoader(data, Device.choose("cpu", "fp32"))
+    pooled = pool_every_cut(backbone, body, loader, images)
+    assert list(pooled) == list(backbone.cuts)
+    for cut, parts in pooled.items():
+        network, _ = build(space, body._replace(blocks=cut, pooling="mean+max"), data.shape)
+        expected = network[:-1](next(loader.plain(images, 5))[0])
+        torch.testing.assert_close(torch.cat([*parts.values()], 1), expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("width", [5, 60])
+def test_held_out_logits_are_those_of_a_head_that_never_saw_the_image(width, monkeypatch):
+    monkeypatch.setattr(ridge, "PENALTIES", [0.3])
+    monkeypatch.setattr(ridge, "SCALES", [1.0])
+    rng = np.random.default_rng(width)
+    labels = rng.permutation(np.repeat([0, 1, 2], [15, 10, 5]))
+    features, weights = (
+        rng.normal(labels[:, None], size=(30, width)),
+        1 / np.bincount(labels)[labels],
+    )
+    data = SimpleNamespace(labels=labels, classes="abc", weights=lambda images: weights)
+    fitted = ridge.fit_ridge(torch.tensor(features), data, np.arange(30))
+
+    inputs = (features - fitted.mean.numpy()) / fitted.variance.sqrt().numpy()
+    targets, weights = np.eye(3)[labels], weights / weights.mean()
+    for image in range(30):
+        rest = np.arange(30) != image
+        head = Ridge(0.3 * width).fit(inputs[rest], targets[rest], weights[rest])
+        assert head.predict(inputs[[image]])[0] == pytest.approx(fitted.held_out[image], abs=1e-3)
+    whole = Ridge(0.3 * width).fit(inputs, targets, weights).predict(inputs)
+    assert fitted.logits(torch.tensor(features).float()).numpy() == pytest.approx(whole, abs=1e-3)
+
+
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=40), st.integers(1, 40))
+def test_any_first_few_images_are_as_even_as_their_classes_allow(labels, count):
+    labels = np.array(labels)
+    order = evenly(SimpleNamespace(labels=labels), np.arange(len(labels)))
+    assert sorted(order) == list(range(len(labels)))
+    taken, available = (
+        np.bincount(labels[order[:count]], minlength=5),
+        np.bincount(labels, minlength=5),
+    )
+    assert (taken >= np.minimum(taken.max() - 1, available)).all()
+
+
+@given(
+    st.text("ab_. (é", min_size=1).filter(lambda x: x == " ".join(x.split())),
+    st.integers(1, 2048),
+    st.sampled_from(POOLINGS),
+    st.integers(10, 100),
+    st.sets(st.integers(1, 12)),
+)
+def test_text_and_back(name, size, pooling, inner, skipped):
+    subnetwork = Subnetwork(name, size, 12, pooling, inner, tuple(sorted(skipped)))
+    assert parse_subnetwork(str(subnetwork)) == subnetwork
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("conv(size=32, blocks=9, pooling=mean)", "can be cut after 2 to 5 blocks"),
+        ("conv(size=32, blocks=3, pooling=mean, skip=4)", "not among its blocks"),
+        ("conv(size=32)", "such as mobilenetv3"),
+    ],
+)
+def test_a_network_that_the_backbone_lacks_is_refused(space, text, says):
+    with pytest.raises(hesm.InputError, match=says):
+        build(space, space.parse(text), OBLONG_GREY)
+
+
+def test_finalists_differ_in_kind_unless_a_kind_is_hopeless(space):
+    def finalists(*losses):
+        networks = [Subnetwork("conv", 32, 3), Subnetwork("conv", 32, 4), Subnetwork("vit", 32, 4)]
+        ranking = [
+            SimpleNamespace(architecture=each, metrics={"ranking_loss": loss})
+            for each, loss in zip(networks, losses, strict=True)
+        ]
+        return [(each.backbone, each.blocks) for each in space.finalists(ranking, 2)]
+
+    assert finalists(0.1, 0.11, 0.15) == [("conv", 3), ("vit", 4)]
+    assert finalists(0.1, 0.11, 0.3) == [("conv", 3)]
