@@ -21,6 +21,8 @@ class Stage:
         pretrain: Whether this stage trains the supernet, not single architectures.
         measure: Replaces the usual training and scoring. It gets a `Task` and an `Assignment` of
             `hesm.training`, and returns an `Outcome`. If one stage has it, all must.
+        min_seconds: With `measure`, the least that is of use to an entrant. With less time there
+            are fewer of them, and a final that would have only one is left out.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Stage:
     proxy: bool = False
     pretrain: bool = False
     measure: Callable[[Any, Any], Outcome] | None = None
+    min_seconds: float = 0.0
 
 
 DEFAULT_STAGES = (

@@ -2,6 +2,7 @@
 
 from hesm.training.device import Device
 from hesm.training.evaluation import (
+    RECALIBRATION_IMAGES,
     Evaluation,
     evaluate,
     infer,
@@ -15,6 +16,7 @@ from hesm.training.loop import Effort, Progress, Training, train
 from hesm.training.task import Assignment, Task
 
 __all__ = [
+    "RECALIBRATION_IMAGES",
     "Assignment",
     "Batch",
     "BatchLoader",

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from hesm.core import InputError
 from hesm.data import Shape
 from hesm_pretrained import hub
-from hesm_pretrained.fusing import ConvNorm, fuse
+from hesm_pretrained.fusing import ConvNorm, fuse, use_fused_attention
 
 # By timm's names: the layers with which an inverted residual block widens its input.
 EXPANSIONS = (
@@ -150,6 +150,7 @@ def _open(source: str, weights: Path | None) -> Backbone:
 
 def _split_transformer(model: Any, config: dict[str, Any]) -> Backbone:
     blocks, norm = list(model.blocks), model.norm
+    use_fused_attention(model, False)
     model.blocks, model.norm = nn.Sequential(), nn.Identity()
     model.fc_norm, model.attn_pool = nn.Identity(), None
     widths, first = [model.embed_dim] * (len(blocks) + 1), math.ceil(MIN_DEPTH * len(blocks))

@@ -59,7 +59,15 @@ def frozen_copy(module: Module, device: Device) -> Module:
         for name, child in parent.named_children():
             if isinstance(child, ConvNorm):
                 setattr(parent, name, child.as_one())
+    use_fused_attention(holder, (device.place.type, device.precision) != ("cpu", "bf16"))
     return channels_last(holder[0]).requires_grad_(False).eval().to(device.place, device.dtype)
+
+
+def use_fused_attention(module: nn.Module, is_fused: bool) -> None:
+    """On a CPU in bf16, plain matrix products train three times as fast as torch's fused kernel."""
+    for each in module.modules():
+        if hasattr(each, "fused_attn"):
+            vars(each)["fused_attn"] = is_fused
 
 
 def channels_last(module: Module) -> Module:

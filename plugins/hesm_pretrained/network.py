@@ -1,6 +1,8 @@
 """The module that a subnetwork stands for."""
 
 import copy
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -57,19 +59,35 @@ def check_fits(backbone: Backbone, subnetwork: Subnetwork) -> None:
 
 
 def layers_of(backbone: Backbone, subnetwork: Subnetwork, shape: Shape) -> list[nn.Module]:
-    """Copies of the stem and the blocks. A skipped block keeps its place, as an identity."""
-    layers = [backbone.stem_for(shape)]
-    for number, block in enumerate(backbone.blocks[: subnetwork.blocks], start=1):
-        layers.append(nn.Identity() if number in subnetwork.skipped else copy.deepcopy(block))
-        if subnetwork.inner < 100 and number > backbone.cuts[0]:
-            prune(layers[-1], subnetwork.inner, backbone.widths[number - 1 : number + 1])
-    return layers
+    """Copies of the stem and the blocks."""
+    blocks = _kept_blocks(subnetwork, partial(_block, backbone, subnetwork.inner))
+    return [backbone.stem_for(shape), *blocks]
 
 
 def frozen_layers(
     backbone: Backbone, subnetwork: Subnetwork, shape: Shape, device: Device
 ) -> nn.Sequential:
-    return frozen_copy(nn.Sequential(*layers_of(backbone, subnetwork, shape)), device)
+    """The same for inference alone. All networks share these blocks."""
+    blocks = _kept_blocks(subnetwork, partial(_frozen_block, backbone, subnetwork.inner, device))
+    return nn.Sequential(frozen_copy(backbone.stem_for(shape), device), *blocks)
+
+
+def _kept_blocks(subnetwork: Subnetwork, block: Callable[[int], nn.Module]) -> list[nn.Module]:
+    """A skipped block keeps its place, as an identity."""
+    numbers = range(1, subnetwork.blocks + 1)
+    return [nn.Identity() if each in subnetwork.skipped else block(each) for each in numbers]
+
+
+def _block(backbone: Backbone, inner: int, number: int) -> nn.Module:
+    block = copy.deepcopy(backbone.blocks[number - 1])
+    if inner < 100 and number > backbone.cuts[0]:
+        prune(block, inner, backbone.widths[number - 1 : number + 1])
+    return block
+
+
+@cache
+def _frozen_block(backbone: Backbone, inner: int, device: Device, number: int) -> nn.Module:
+    return frozen_copy(_block(backbone, inner, number), device)
 
 
 def count_frozen(backbone: Backbone, subnetwork: Subnetwork) -> int:

@@ -4,14 +4,16 @@ import math
 from typing import Any
 
 import torch
+from torch import nn
 
 from hesm.core import InputError
 from hesm.data import Shape
 from hesm.nn import Brief, Unavailable
+from hesm.training import Device
 from hesm_pretrained import hub
 from hesm_pretrained.architecture import INNER_PERCENTS, Subnetwork
 from hesm_pretrained.backbone import Backbone
-from hesm_pretrained.costs import REFERENCE_SIZE, estimate_cost, nominal_seconds
+from hesm_pretrained.costs import estimate_cost, nominal_seconds
 from hesm_pretrained.network import frozen_layers
 from hesm_pretrained.options import SIZES, name_of
 from hesm_pretrained.space import PretrainedSpace
@@ -20,11 +22,11 @@ UPSCALED_SIZE = 128  # smaller images may be enlarged to this, since backbones n
 SMALLEST_SIZE = 64  # unless a limit calls for less
 USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster ones
 # One pass over the images may take this share of the run. A transformer needs only one.
-PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.05, 0.3
+PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.06, 0.4
 PASS_IMAGES = 2500  # of the training images; with more, a network learns from what it has time for
-PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 2, 400, 4000
+PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
 MIN_PROBE_IMAGES_PER_CLASS = 8
-TIMED_IMAGES = 8
+TIMED_SIZE, TIMED_SECONDS = 128, 0.05  # the nominal time of the batch that is timed
 PEAK_FLOPS = 2e11  # a second; no single thread of ONNX Runtime is faster
 
 
@@ -120,12 +122,14 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
 
 
 def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
-    shape = backbone.input(REFERENCE_SIZE, brief.context.native)
-    whole = Subnetwork("", REFERENCE_SIZE, len(backbone.blocks))
+    shape = backbone.input(TIMED_SIZE, brief.context.native)
+    whole = Subnetwork("", TIMED_SIZE, len(backbone.blocks))
+    seconds = sum(nominal_seconds(backbone, whole, shape, brief.device.place.type))
     if brief.by_clock:
-        seconds = _timed_seconds(backbone, whole, shape, brief)
-    else:
-        seconds = sum(nominal_seconds(backbone, whole, shape, brief.device.place.type))
+        count = min(math.ceil(TIMED_SECONDS / seconds), 64)
+        seconds = _time_one_image(
+            frozen_layers(backbone, whole, shape, brief.device), shape, count, brief.device
+        )
     images = min(brief.train_images, PASS_IMAGES) + brief.other_images
     allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
     largest = _side(shape) * math.sqrt(allowed / (images * seconds))
@@ -133,13 +137,10 @@ def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
 
 
 @torch.inference_mode()
-def _timed_seconds(backbone: Backbone, whole: Subnetwork, shape: Shape, brief: Brief) -> float:
-    """For one image. The first of the passes prepares the kernels, and is slow."""
-    device, passes = brief.device, []
-    count = TIMED_IMAGES * (1 if device.place.type == "cpu" else 16)
+def _time_one_image(layers: nn.Module, shape: Shape, count: int, device: Device) -> float:
     images = torch.zeros(count, *shape, device=device.place, dtype=device.dtype).permute(0, 3, 1, 2)
-    layers = frozen_layers(backbone, whole, shape, device)
-    for _ in range(3):
+    passes = []
+    for _ in range(3):  # the first prepares the kernels
         began = device.clock()
         layers(images)
         passes.append(device.clock() - began)

@@ -7,8 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hesm.core import derive_rng
 from hesm.nn import Recipe
 from hesm.training import Batch, BatchLoader
+
+Key = tuple[int, bool]  # an image's index, and whether it is mirrored
 
 
 class PrefixLoader(BatchLoader):
@@ -30,28 +33,46 @@ class PrefixLoader(BatchLoader):
 
 
 class CachingLoader(PrefixLoader):
-    """Each image goes through the prefix once, so there is no augmentation.
+    """Each image goes through the prefix once, and perhaps once more in mirror image.
 
     It trains only on the training images that `plain` has been asked for.
     """
 
-    def __init__(self, source: BatchLoader, prefix: nn.Module, outputs: dict[int, Tensor]) -> None:
+    def __init__(self, source: BatchLoader, prefix: nn.Module, outputs: dict[Key, Tensor]) -> None:
         super().__init__(source, prefix)
-        self._outputs, self._seen = outputs, np.zeros(len(source.data.labels), bool)
+        self._outputs = outputs
+        self._seen, self._mirrored = np.zeros((2, len(source.data.labels)), bool)
 
     def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
         data = replace(self.data, train=self.data.train[self._seen[self.data.train]])
         order = BatchLoader(data, self.device).order(recipe.batch_size, seed, start)
-        return (self._cached(each.numpy()) for each in order)
+        for step, indices in enumerate((each.numpy() for each in order), start):
+            coins = derive_rng(seed, "mirror", step).random(len(indices)) < 0.5
+            yield self._cached(indices, coins & self._mirrored[indices])
 
     def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
         self._seen[indices] = True
-        for batch in np.split(indices, range(batch_size, len(indices), batch_size)):
-            if not all(each in self._outputs for each in batch.tolist()):
-                outputs, _ = next(super().plain(batch, batch_size))
-                self._outputs.update(zip(batch.tolist(), outputs, strict=True))
-            yield self._cached(batch)
+        for batch in _batches(indices, batch_size):
+            self._store(batch, is_mirrored=False)
+            yield self._cached(batch, np.zeros(len(batch), bool))
 
-    def _cached(self, indices: np.ndarray) -> Batch:
-        outputs = torch.stack([self._outputs[each] for each in indices.tolist()])
+    def add_mirrored(self, indices: np.ndarray, batch_size: int) -> None:
+        self._mirrored[indices] = True
+        for batch in _batches(indices, batch_size):
+            self._store(batch, is_mirrored=True)
+
+    def _store(self, batch: np.ndarray, is_mirrored: bool) -> None:
+        keys = [(index, is_mirrored) for index in batch.tolist()]
+        if not all(key in self._outputs for key in keys):
+            images, labels = next(self._source.plain(batch, len(batch)))
+            outputs, _ = self._through_prefix((images.flip(3) if is_mirrored else images, labels))
+            self._outputs.update(zip(keys, outputs, strict=True))
+
+    def _cached(self, indices: np.ndarray, mirrored: np.ndarray) -> Batch:
+        keys = zip(indices.tolist(), mirrored.tolist(), strict=True)
+        outputs = torch.stack([self._outputs[key] for key in keys])
         return outputs, torch.from_numpy(self.data.labels[indices])
+
+
+def _batches(indices: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(indices, range(size, len(indices), size))

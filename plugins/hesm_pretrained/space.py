@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -23,9 +24,10 @@ T = TypeVar("T")
 
 USUAL_SIZES = tuple(size for size in SIZES if 64 <= size <= 224)  # until a run has chosen
 PRUNED_SHARE = 0.3  # of random networks have fewer channels, and as many skip a block
-HOPELESS = 2.0  # tuning does not make up for so many times the leader's loss
-RECIPE = {"optimizer": "adamw", "batch_size": 32, "weight_decay": 0.01, "shift": 0.0}
-LEARNING_RATE, TRANSFORMER_LEARNING_RATE = 2e-3, 2e-4
+# As multiples of the leader's loss: what noise may explain, and what tuning will not make up for.
+AS_GOOD, HOPELESS = 1.04, 1.8
+RECIPE = {"optimizer": "adamw", "batch_size": 32, "weight_decay": 0.01, "shift": 0.04}
+LEARNING_RATE, TRANSFORMER_LEARNING_RATE = 2e-3, 1e-4
 
 
 def _probe(task: Any, assignment: Any) -> Outcome:
@@ -46,9 +48,9 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
     Options = PretrainedOptions
     options: PretrainedOptions
     stages = (
-        Stage("candidate", 0.22, epochs=0.0, measure=_probe),
-        Stage("finalist", 0.36, entrants=2, measure=_tune),
-        Stage("winner", 0.42, entrants=1, measure=_tune),
+        Stage("candidate", 0.2, epochs=0.0, measure=_probe),
+        Stage("finalist", 0.3, entrants=2, min_seconds=20.0, measure=_tune),
+        Stage("winner", 0.5, entrants=1, measure=_tune),
     )
     default_trials = 50
     seconds_per_image = 0.06
@@ -194,15 +196,21 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         return architecture.body
 
     def finalists(self, ranking: Sequence[Measurement], count: int) -> list[Subnetwork]:
-        """A probe does not say what tuning will add, so the finalists should differ in kind."""
-        losses = {each.architecture: each.metrics["ranking_loss"] for each in ranking}
-        bound = HOPELESS * losses[ranking[0].architecture]
-        hopeful = [each for each, loss in losses.items() if loss <= bound]
-        leaders: list[Subnetwork] = []
-        for kind in (lambda x: self.backbone(x.backbone).is_transformer, lambda x: x.backbone):
-            firsts = {kind(each): each for each in reversed(hopeful)}
-            leaders += sorted(firsts.values(), key=hopeful.index)
-        return list(dict.fromkeys(leaders))[:count]
+        """A probe does not say what tuning will add, so the finalists should differ in kind.
+
+        Of networks that are about as good, the cheapest goes on: it can be tuned for more steps.
+        """
+        if ranking[0].level:
+            return super().finalists(ranking, count)
+        hopeful = _within(HOPELESS, ranking)
+        leaders = []
+        for kind in (lambda name: self.backbone(name).is_transformer, lambda name: name):
+            groups = defaultdict(list)
+            for each in hopeful:
+                groups[kind(each.architecture.backbone)].append(each)
+            for group in groups.values():
+                leaders.append(min(_within(AS_GOOD, group), key=lambda x: x.costs["flops"]))
+        return list(dict.fromkeys(each.architecture for each in leaders))[:count]
 
     def parse(self, text: str) -> Subnetwork:
         return parse_subnetwork(text)
@@ -216,6 +224,11 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
     @cached_property
     def _block_numbers(self) -> range:
         return range(1, max(len(self.backbone(name).blocks) for name in self.sources) + 1)
+
+
+def _within(factor: float, ranking: Sequence[Measurement]) -> list[Measurement]:
+    bound = factor * ranking[0].metrics["ranking_loss"]
+    return [each for each in ranking if each.metrics["ranking_loss"] <= bound]
 
 
 def _pick(values: Sequence[T], rng: Generator) -> T:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hesm.core import Outcome, Weights
 from hesm.training import (
+    RECALIBRATION_IMAGES,
     Assignment,
     Effort,
     Task,
@@ -24,15 +25,16 @@ from hesm.training import (
 from hesm_pretrained.costs import nominal_seconds
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork, count_frozen
-from hesm_pretrained.prefix import CachingLoader, PrefixLoader
+from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader
 from hesm_pretrained.probing import evenly
 from hesm_pretrained.ridge import brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
 MAX_VALIDATION_IMAGES = 1000
-HEAD_SHARE = 0.7  # of the time, at most, goes to the features that the head is fitted to
+HEAD_SHARE = 0.6  # of the time, at most, goes to the features that the head is fitted to
 HEAD_IMAGES = 2000  # are enough for a head that tuning will go on from
-CACHE_BYTES = 1e9
+CACHE_BYTES = 1.2e9
+MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
 MIN_STEPS = 20  # a shorter tuning does not beat the head that it starts from
 BACKWARD_COST = 4  # tuning a layer takes so many times as long as running it frozen
 TIMED_IMAGES = 16
@@ -70,16 +72,13 @@ class Tuning:
             self._pass_seconds = self._time_one_image()
 
         # A transformer's prefix costs several times as much as tuning the rest of it.
-        output_bytes = prefix(
-            next(loader.plain(self._validation[:1], 1))[0].to(device.dtype)
-        ).nbytes
-        self._is_cached = backbone.is_transformer and device.place.type == "cpu"
-        self._is_cached &= (
-            output_bytes * (len(self._data.train) + len(self._validation)) <= CACHE_BYTES
-        )
         self._loader = PrefixLoader(loader, prefix)
+        output, _ = next(self._loader.plain(self._validation[:1], 1))
+        self._cache_bytes = output.nbytes * (len(self._data.train) + len(self._validation))
+        self._is_cached = backbone.is_transformer and device.place.type == "cpu"
+        self._is_cached &= self._cache_bytes <= CACHE_BYTES
         if self._is_cached:
-            outputs: dict[int, Tensor] = space.prefix_outputs.recall(
+            outputs: dict[Key, Tensor] = space.prefix_outputs.recall(
                 (subnetwork.body, frozen), dict, places=1
             )
             self._loader = CachingLoader(loader, prefix, outputs)
@@ -94,6 +93,7 @@ class Tuning:
         if inherited:
             self._network.load_state_dict(inherited)
             self._validate(is_tuned=True)
+        self._add_mirror_images()
         done = self._fine_tune()
 
         best = min(self._contenders, key=lambda each: each.loss)
@@ -125,6 +125,16 @@ class Tuning:
         known = torch.cat(features)
         fit_ridge(known, self._data, images[: len(known)]).copy_to(self._suffix[-1])
 
+    def _add_mirror_images(self) -> None:
+        """To the cache, if that takes little of the time and memory."""
+        loader, train = self._loader, self._data.train
+        seconds = len(train) * self._prefix_share * self._pass_seconds
+        is_cheap = seconds < MIRROR_SHARE * (self._seconds_left() - self._closing_seconds())
+        has_room = 2 * self._cache_bytes <= CACHE_BYTES
+        if isinstance(loader, CachingLoader) and self._task.recipe.flip and is_cheap and has_room:
+            loader.add_mirrored(train, inference_batch_size(loader))
+            self._nominally_spent += seconds
+
     def _fine_tune(self) -> Training:
         task, steps = replace(self._task, loader=self._loader), self._assignment.steps
         seconds = self._seconds_left() - self._closing_seconds()
@@ -139,7 +149,7 @@ class Tuning:
         else:
             effort = Effort(round(affordable) if steps == math.inf else steps)
         done = task.train(self._suffix, effort, self._assignment.seed)
-        if not self._is_cached:  # the statistics are still those of crops
+        if not self._is_cached:  # the statistics are still those of augmented images
             recalibrate(self._suffix, self._loader)
         self._validate(is_tuned=True)
         return done
@@ -161,7 +171,9 @@ class Tuning:
     def _closing_seconds(self) -> float:
         """For validation and, after the last stage, for the test split and the export."""
         data, native = self._data, self._task.context.native
-        passes = len(self._validation) * (1 - self._prefix_share if self._is_cached else 2)
+        passes: float = len(self._validation) + RECALIBRATION_IMAGES
+        if self._is_cached:
+            passes = len(self._validation) * (1 - self._prefix_share)
         if not (self._assignment.is_last and self._assignment.by_clock):
             return passes * self._pass_seconds
         passes += len(data.test) + EXACT_COST * (len(data.test) + len(self._validation))

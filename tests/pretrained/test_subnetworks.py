@@ -154,12 +154,18 @@ def test_a_network_that_the_backbone_lacks_is_refused(space, text, says):
 
 def test_finalists_differ_in_kind_unless_a_kind_is_hopeless(space):
     def finalists(*losses):
-        networks = [Subnetwork("conv", 32, 3), Subnetwork("conv", 32, 4), Subnetwork("vit", 32, 4)]
+        networks = [Subnetwork("conv", 32, 4), Subnetwork("conv", 32, 3), Subnetwork("vit", 32, 4)]
         ranking = [
-            SimpleNamespace(architecture=each, metrics={"ranking_loss": loss})
+            SimpleNamespace(
+                architecture=each,
+                level=0,
+                metrics={"ranking_loss": loss},
+                costs={"flops": each.blocks},
+            )
             for each, loss in zip(networks, losses, strict=True)
         ]
         return [(each.backbone, each.blocks) for each in space.finalists(ranking, 2)]
 
-    assert finalists(0.1, 0.11, 0.15) == [("conv", 3), ("vit", 4)]
-    assert finalists(0.1, 0.11, 0.3) == [("conv", 3)]
+    assert finalists(0.1, 0.11, 0.15) == [("conv", 4), ("vit", 4)]
+    assert finalists(0.1, 0.101, 0.15) == [("conv", 3), ("vit", 4)]
+    assert finalists(0.1, 0.11, 0.3) == [("conv", 4)]

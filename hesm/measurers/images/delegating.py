@@ -11,7 +11,15 @@ class DelegatingMeasurer(ImageMeasurer):
     def shortlist(
         self, level: int, leaders: list[Architecture], seconds: float | None
     ) -> list[Architecture]:
-        return leaders
+        stage = self._stages[level]
+        if stage is self._stages[-1] or stage.epochs or stage.entrants == 1:
+            return leaders
+        seconds = self._schedule.seconds * stage.share if seconds is None else seconds
+        rounds = int(seconds // stage.min_seconds) if stage.min_seconds else len(leaders)
+        entrants = leaders[: rounds * self._schedule.workers]
+        # One alone decides nothing, unless it meets the finalists of an extended run.
+        has_rivals = len(entrants) > 1 or any(each.level == level for each in self._measured)
+        return entrants if has_rivals else []
 
     def job(self, trial: Trial) -> DelegatedJob:
         setup, stage, architecture = self._setup, self._stages[trial.level], trial.architecture
@@ -23,7 +31,10 @@ class DelegatingMeasurer(ImageMeasurer):
         weights = None
         if earlier and goes_on and self._store.has(earlier.trial):
             weights = PackedWeights(self._store.load(earlier.trial))
-        planned = self._schedule.seconds * stage.share / (stage.entrants or 1)
+        # Like the clock, the plan passes the time of a stage that was left out to the next.
+        since = earlier.level + 1 if earlier else trial.level
+        share = sum(each.share for each in self._stages[min(since, trial.level) : trial.level + 1])
+        planned = self._schedule.seconds * share / (stage.entrants or 1)
         assignment = Assignment(
             architecture,
             self._seed_of(trial),
