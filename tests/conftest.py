@@ -4,6 +4,7 @@ from pathlib import Path
 
 # The tests run side by side, and threads that wait for each other would slow them all.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new process compiles hesm again
 
 import pytest
 from helpers import QUICK, write_backbone, write_classes

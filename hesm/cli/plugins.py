@@ -45,7 +45,7 @@ def _described(plugin: Plugin, at_length: bool) -> Iterator[str]:
     if at_length:
         yield wrapped(plugin.summary, indent=4)
         for setting, option in zip(settings, plugin.options, strict=True):
-            yield f"    --set {plugin.kind}.{setting}  ({option.values})"
+            yield wrapped(f"--set {plugin.kind}.{setting}  ({option.values})", indent=4, hanging=2)
             yield wrapped(option.description, indent=8)
     elif settings:
         yield wrapped("  ".join(settings), indent=13)

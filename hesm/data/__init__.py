@@ -15,6 +15,7 @@ from hesm.data.dataset import ImageSet, decode_test_split, load, load_at
 from hesm.data.pixels import Pixels, Shape, image_suffixes
 from hesm.data.rows import Row, check_spelling, read_rows
 from hesm.data.source import Source, find
+from hesm.data.splitting import expected_counts
 from hesm.data.stores import Files
 from hesm.data.tree import Place, Tree, is_clutter, may_be_image, scan, subfolders
 
@@ -34,6 +35,7 @@ __all__ = [
     "cached",
     "check_spelling",
     "decode_test_split",
+    "expected_counts",
     "file_version",
     "find",
     "from_arrays",

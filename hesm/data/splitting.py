@@ -11,6 +11,13 @@ MAX_HELD_OUT = 5000
 UNUSED = -1
 
 
+def expected_counts(catalogue: Catalogue) -> list[int]:
+    """About how many images each split will have, before any is decoded."""
+    train, *given = (int((catalogue.splits == split).sum()) for split in Split)
+    held_out = round(min(HELD_OUT_SHARE * train, MAX_HELD_OUT))
+    return [train - held_out * given.count(0), *(count or held_out for count in given)]
+
+
 def assign_splits(
     catalogue: Catalogue, digests: NDArray[np.uint64], unreadable: list[int], seed: int
 ) -> tuple[NDArray[np.int8], list[str]]:

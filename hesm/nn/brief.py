@@ -1,6 +1,6 @@
 """What a space may know of a run before its images are decoded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +19,7 @@ class Brief:
 
     Attributes:
         context: The images' shape and classes, and the user's settings.
-        train_images: How many are in the training split, before any are held out of it.
-        other_images: How many are in the other splits.
+        split_sizes: About how many images there are for training, validation and the test.
         seconds: How long all the stages may take together.
         by_clock: Whether those are real seconds, as under `--time`. If not, nothing may be timed,
             so that the run can be repeated exactly.
@@ -33,8 +32,7 @@ class Brief:
     """
 
     context: Context
-    train_images: int
-    other_images: int
+    split_sizes: Sequence[int]
     seconds: float
     by_clock: bool
     limits: Mapping[str, float]

@@ -11,7 +11,7 @@ import numpy as np
 
 from hesm.core import Architecture, InputError, WeightSharingModel
 from hesm.core.journal import Listener
-from hesm.data import decode_test_split, find, load, load_at
+from hesm.data import decode_test_split, expected_counts, find, load, load_at
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.costs import CostModel
 from hesm.measurers.images.delegating import DelegatingMeasurer
@@ -89,11 +89,9 @@ class ImageSession:
 
     def adapt(self, seconds: float, architecture: Architecture = None) -> None:
         """Let the space prepare for a run whose stages have so many `seconds` in all."""
-        train_images = self.catalogue.train_count
         brief = Brief(
             self.context,
-            train_images,
-            len(self.catalogue.labels) - train_images,
+            expected_counts(self.catalogue),
             seconds,
             bool(self.settings.time),
             self.settings.limits,

@@ -14,8 +14,8 @@ from hesm.training.loader import BatchLoader
 # A CPU is fastest while a batch fits its caches, a GPU with few launches.
 BATCH_PIXELS = {"cpu": 128 * 32 * 32, "cuda": 1024 * 32 * 32}
 RECALIBRATION_IMAGES = 512
-TIE_BATCH_SIZE = 16
-SAFE_LEAD = 2.0  # times the largest rounding error seen, since two logits may each be off
+TIE_BATCH_SIZE = 32
+SAFE_LEAD = 4.0  # times the largest rounding error seen; two logits may each be off, and by more
 BATCH_NORMS = nn.BatchNorm1d | nn.BatchNorm2d
 
 

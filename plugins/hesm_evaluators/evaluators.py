@@ -74,11 +74,12 @@ class Hierarchical(Evaluator):
         done = {work_of(each.architecture) for each in history.scored()} - {None}
         for place, each in enumerate(ranked):
             is_wanted = bool(wanted and place < requests)
-            is_bargain = bargains and place < requests and work_of(each.architecture) in done
+            is_bargain = bool(not is_wanted and bargains and work_of(each.architecture) in done)
+            bargains -= is_bargain
             if (is_wanted or is_bargain) and history.trials_left:
                 yield Request(each.architecture, predicted=each.score)
                 if history.levels_tried(each.architecture):
-                    wanted, bargains = wanted - is_wanted, bargains - (not is_wanted)
+                    wanted -= is_wanted
                     continue
             yield each
 

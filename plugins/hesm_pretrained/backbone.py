@@ -68,6 +68,11 @@ class Backbone:
         return range(math.ceil(MIN_DEPTH * len(self.blocks)), len(self.blocks) + 1)
 
     @property
+    def size(self) -> int:
+        """The number of parameters in its blocks."""
+        return sum(each.numel() for block in self.blocks for each in block.parameters())
+
+    @property
     def fixed_size(self) -> int | None:
         """The only size that it takes, if there is only one."""
         is_fixed = self.config.get("fixed_input_size") and not self.is_transformer

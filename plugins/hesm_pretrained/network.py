@@ -46,8 +46,14 @@ class Head(nn.Module):
         self.linear = nn.Linear(features, classes)
 
     def forward(self, features: Tensor) -> Tensor:
+        norm: Any = self.norm
         with torch.autocast(features.device.type, enabled=False):
-            return self.linear(self.dropout(self.norm(features.float())))
+            if norm.training:
+                return self.linear(self.dropout(norm(features.float())))
+            # Written out, since the quick ONNX exporter cannot tell a transformer's width.
+            return self.linear(
+                (features - norm.running_mean) / (norm.running_var + norm.eps).sqrt()
+            )
 
 
 def check_fits(backbone: Backbone, subnetwork: Subnetwork) -> None:
@@ -108,6 +114,7 @@ def feature_count(backbone: Backbone, subnetwork: Subnetwork) -> int:
     return width * (len(subnetwork.pooling.split("+")) + bool(backbone.prefix_tokens))
 
 
+@torch.random.fork_rng(devices=[])
 def build_subnetwork(
     backbone: Backbone, subnetwork: Subnetwork, shape: Shape, classes: int
 ) -> nn.Sequential:

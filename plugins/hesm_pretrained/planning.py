@@ -22,10 +22,12 @@ UPSCALED_SIZE = 128  # smaller images may be enlarged to this, since backbones n
 SMALLEST_SIZE = 64  # unless a limit calls for less
 USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster ones
 # One pass over the images may take this share of the run. A transformer needs only one.
-PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.06, 0.4
+PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.06, 0.45
 PASS_IMAGES = 2500  # of the training images; with more, a network learns from what it has time for
 PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
 MIN_PROBE_IMAGES_PER_CLASS = 8
+MAX_VALIDATION_IMAGES = 1000  # that a tuned network is scored on
+TEST_COST = 1.6  # passes for each test image, since near ties are settled in fp32
 TIMED_SIZE, TIMED_SECONDS = 128, 0.05  # the nominal time of the batch that is timed
 PEAK_FLOPS = 2e11  # a second; no single thread of ONNX Runtime is faster
 
@@ -130,7 +132,8 @@ def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
         seconds = _time_one_image(
             frozen_layers(backbone, whole, shape, brief.device), shape, count, brief.device
         )
-    images = min(brief.train_images, PASS_IMAGES) + brief.other_images
+    train, validation, test = brief.split_sizes
+    images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES) + TEST_COST * test
     allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
     largest = _side(shape) * math.sqrt(allowed / (images * seconds))
     return max((size for size in sizes if size <= largest), default=sizes[0])

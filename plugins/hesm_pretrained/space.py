@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 USUAL_SIZES = tuple(size for size in SIZES if 64 <= size <= 224)  # until a run has chosen
-PRUNED_SHARE = 0.3  # of random networks have fewer channels, and as many skip a block
+PRUNED_SHARE = 0.2  # of random networks have fewer channels, and as many skip a block
 # As multiples of the leader's loss: what noise may explain, and what tuning will not make up for.
 AS_GOOD, HOPELESS = 1.04, 1.8
 RECIPE = {"optimizer": "adamw", "batch_size": 32, "weight_decay": 0.01, "shift": 0.04}
@@ -123,7 +123,11 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
     def sample(self, rng: Generator) -> Subnetwork:
         name = _pick(list(self.sources), rng)
         backbone = self.backbone(name)
-        size, blocks = _pick(self.sizes_of(name), rng), _pick(backbone.cuts, rng)
+        # The larger of two draws, since the smallest networks are seldom the best.
+        size, blocks = (
+            max(_pick(values, rng), _pick(values, rng))
+            for values in (self.sizes_of(name), backbone.cuts)
+        )
         drawn = Subnetwork(name, size, blocks, _pick(POOLINGS, rng))
         if self.options.prune and rng.random() < PRUNED_SHARE:
             drawn = drawn._replace(inner=_pick(INNER_PERCENTS[1:], rng))

@@ -25,13 +25,14 @@ from hesm.training import (
 from hesm_pretrained.costs import nominal_seconds
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork, count_frozen
+from hesm_pretrained.planning import MAX_VALIDATION_IMAGES, TEST_COST
 from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader
 from hesm_pretrained.probing import evenly
 from hesm_pretrained.ridge import brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
-MAX_VALIDATION_IMAGES = 1000
-HEAD_SHARE = 0.6  # of the time, at most, goes to the features that the head is fitted to
+# The head's features may take this share of the time for training, and always this of all the time.
+HEAD_SHARE, MIN_HEAD_SHARE = 0.6, 0.25
 HEAD_IMAGES = 2000  # are enough for a head that tuning will go on from
 CACHE_BYTES = 1.2e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
@@ -39,7 +40,6 @@ MIN_STEPS = 20  # a shorter tuning does not beat the head that it starts from
 BACKWARD_COST = 4  # tuning a layer takes so many times as long as running it frozen
 TIMED_IMAGES = 16
 # What follows the last tuning.
-EXACT_COST = 0.6  # of a pass, to settle near ties in fp32
 DECODING_SECONDS_PER_PIXEL = 2e-8
 EXPORT_SECONDS, EXPORT_SECONDS_PER_PARAMETER = 1.5, 2e-7
 
@@ -59,8 +59,7 @@ class Tuning:
         assert isinstance(space, PretrainedSpace)
         self._data, device = loader.data, loader.device
         backbone, shape = space.backbone(subnetwork.backbone, needs_weights=True), self._data.shape
-        with torch.random.fork_rng(devices=[]):
-            self._network = build_subnetwork(backbone, subnetwork, shape, task.context.classes)
+        self._network = build_subnetwork(backbone, subnetwork, shape, task.context.classes)
         self._network.to(device.place)
 
         frozen = count_frozen(backbone, subnetwork)
@@ -114,8 +113,9 @@ class Tuning:
         least, size = 2 * len(self._data.classes), 4 * inference_batch_size(loader)
         if not self._is_cached:
             images = images[: max(HEAD_IMAGES, 10 * least)]
-        reserved = (1 - HEAD_SHARE) * max(self._seconds_left(), 0)
-        reserved = min(reserved, self._assignment.seconds) + self._closing_seconds()
+        left = self._seconds_left()
+        allowed = max(HEAD_SHARE * (left - self._closing_seconds()), MIN_HEAD_SHARE * left)
+        reserved = left - allowed if left < math.inf else 0.0
         features: list[Tensor] = []
         for start in range(0, len(images), size):
             if start >= least and self._seconds_left() < reserved:
@@ -138,11 +138,11 @@ class Tuning:
     def _fine_tune(self) -> Training:
         task, steps = replace(self._task, loader=self._loader), self._assignment.steps
         seconds = self._seconds_left() - self._closing_seconds()
-        share = BACKWARD_COST * (1 - self._prefix_share) + self._prefix_share * (
-            not self._is_cached
-        )
-        affordable = seconds / (task.recipe.batch_size * share * self._pass_seconds)
-        if (steps == math.inf and affordable < MIN_STEPS) or steps == 0:
+        passes = BACKWARD_COST * (1 - self._prefix_share)
+        passes += 0 if self._is_cached else self._prefix_share
+        affordable = seconds / (task.recipe.batch_size * passes * self._pass_seconds)
+        has_begun = task.checkpoint and task.checkpoint.position
+        if steps == 0 or (steps == math.inf and affordable < MIN_STEPS and not has_begun):
             return Training(0, 0.0, 0.0)
         if self._assignment.by_clock:
             effort = Effort(steps, seconds)
@@ -163,10 +163,9 @@ class Tuning:
         self._validate_seconds += time.perf_counter() - began
 
     def _seconds_left(self) -> float:
-        spent = time.perf_counter() - self._began
-        return self._assignment.seconds - (
-            spent if self._assignment.by_clock else self._nominally_spent
-        )
+        if self._assignment.by_clock:
+            return self._assignment.seconds - (time.perf_counter() - self._began)
+        return self._assignment.seconds - self._nominally_spent
 
     def _closing_seconds(self) -> float:
         """For validation and, after the last stage, for the test split and the export."""
@@ -176,7 +175,7 @@ class Tuning:
             passes = len(self._validation) * (1 - self._prefix_share)
         if not (self._assignment.is_last and self._assignment.by_clock):
             return passes * self._pass_seconds
-        passes += len(data.test) + EXACT_COST * (len(data.test) + len(self._validation))
+        passes += TEST_COST * len(data.test) + (TEST_COST - 1) * len(self._validation)
         decoding = len(data.test) * native.height * native.width * DECODING_SECONDS_PER_PIXEL
         params = sum(each.numel() for each in self._network.parameters())
         export = EXPORT_SECONDS + params * EXPORT_SECONDS_PER_PARAMETER

@@ -79,6 +79,7 @@ def test_the_tutorial_on_images():
     assert subprocess.check_output([sys.executable, "-c", without_torch + code]) == b"green\n"
 
 
+@pytest.mark.slow
 def test_the_page_on_own_networks(capsys):
     code = "".join(blocks("docs/own-networks.md", "python")).replace("epochs=50", "epochs=1")
     smaller = 'options={"plan.winner_epochs": 3, "plan.finalists": 1}, tracking=False'
@@ -89,6 +90,7 @@ def test_the_page_on_own_networks(capsys):
         assert cli(*arguments).exit_code == 0
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_plugins_with_an_installed_package():
     run = environment_beside_ours("venv")
     for command in commands("docs/plugins.md"):

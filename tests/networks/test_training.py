@@ -6,14 +6,16 @@ import torch
 from helpers import DARTS_V2, DEVICES, colour_arrays
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from hesm.cells import Stack
 from hesm.cells.nn import Parts
-from hesm.data import find, load
+from hesm.data import Shape, find, load
+from hesm.data.pixels import fit
 from hesm.nn import Recipe
 from hesm.nn.layers import Network
 from hesm.training import BatchLoader, Device, Effort, evaluate, recalibrate, train
-from hesm.training.augmentation import cut_out, drop_paths, shift_and_flip
+from hesm.training.augmentation import crop_and_turn, cut_out, drop_paths, resize, shift_and_flip
 from hesm.training.optimizers import SGD, Muon
 from hesm_darts.space import DartsSpace
 
@@ -95,6 +97,49 @@ def test_augmentation_gives_each_image_a_window_of_itself(height, width, flip, s
             for y in range(2 * down + 1)
             for x in range(2 * across + 1)
         )
+
+
+@given(st.integers(4, 12), st.integers(4, 12), st.integers(0, 99))
+def test_a_crop_is_a_window_of_its_own_image_turned_by_quarters(height, width, seed):
+    images, recipe = (
+        torch.arange(3 * height * width).view(3, height, width, 1),
+        Recipe(crop=0.5, quarter_turns=True),
+    )
+    crops = crop_and_turn(images, recipe, np.random.default_rng(seed))
+    for original, crop in zip(images[..., 0].numpy(), crops[..., 0].numpy(), strict=True):
+        y, x = np.argwhere(original == crop.min())[0]
+        views = [np.rot90(crop, turns) for turns in range(4)]
+        (view,) = (
+            v for v in views if np.array_equal(v, original[y : y + len(v), x : x + v.shape[1]])
+        )
+        assert view.shape[0] >= height // 2 and view.shape[1] >= width // 2
+
+
+def test_vertical_flips_turn_some_images_upside_down():
+    images = torch.arange(3).view(1, 3, 1, 1).repeat(40, 1, 1, 1)
+    flipped = shift_and_flip(images, Recipe(shift=0, flip_vertically=True), CPU.generator(0))
+    assert set(map(tuple, flipped.flatten(1).tolist())) == {(0, 1, 2), (2, 1, 0)}
+
+
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize("size", [(9, 14), (48, 32)])
+def test_batches_are_resized_as_pillow_resizes(size, colours):
+    image = np.random.default_rng(0).integers(256, size=(20, 30, colours), dtype=np.uint8)
+    shape = Shape(*size, colours)
+    expected = fit(Image.fromarray(image.squeeze()), shape).astype(int)
+    assert np.abs(resize(torch.tensor(image)[None], shape)[0].numpy() - expected).max() <= 2
+
+
+def test_exact_scores_are_those_of_fp32_even_where_16_bits_would_differ():
+    data = load(find("digits"))
+    rounded, plain = (BatchLoader(data, Device.choose("cpu", each)) for each in ("bf16", "fp32"))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(64, 10))
+    network[1].bias.data += 8  # which leaves bf16 few digits for the differences
+    expected = evaluate(network, plain, data.train).guesses
+    assert evaluate(network, rounded, data.train).guesses != expected
+    assert evaluate(network, rounded, data.train, exact=True).guesses == expected
 
 
 def test_cutout_blanks_at_most_its_square():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pytest
 from helpers import colour_arrays, trial_rows, with_packages
 from PIL import Image
 
@@ -88,6 +89,7 @@ class Delegating(Varied):
 """
 
 
+@pytest.mark.slow
 def test_size_recipe_normalisation_and_weights_belong_to_each_architecture(tmp_path):
     run, images = with_packages(tmp_path, {"mine": PLUGIN}), colour_arrays(20)[0]
     images.tofile("colours.stack")
@@ -108,6 +110,7 @@ def test_size_recipe_normalisation_and_weights_belong_to_each_architecture(tmp_p
     assert Path("model.txt").read_text() == "0 1 2"
 
 
+@pytest.mark.slow
 def test_a_space_may_measure_by_its_own_functions(tmp_path):
     run = with_packages(tmp_path, {"mine": PLUGIN})
     colour_arrays(20)[0].tofile("colours.stack")

@@ -10,6 +10,7 @@ import hesm
 from hesm.core.registry import KINDS
 
 
+@pytest.mark.slow
 def test_all_five_kinds_install_and_search(photos):
     run = environment_beside_ours("venv")
     folders = [hesm.new_plugin(kind, f"my-{kind}").folder for kind in KINDS]

@@ -55,6 +55,7 @@ def run_against(server, photos, out):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_weights_are_fetched_once_and_whole_and_nothing_else_is_sent(server, photos):
     server.sends, whole = 1000, server.sends
     cut_off = run_against(server, photos, "a")

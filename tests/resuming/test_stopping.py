@@ -113,6 +113,7 @@ def test_signals(name):
     assert trial_rows("a") == trial_rows("b")
 
 
+@pytest.mark.slow
 def test_a_kill_takes_the_workers_along_and_loses_only_their_trials(photos):
     flags = [*QUICK_FLAGS, f"--data={photos}", "--workers=2", "--set=supernet.write_back=1"]
     process = started(*flags, until='"measurement"')

@@ -58,6 +58,7 @@ def server(monkeypatch):
     server.signal(signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_all_that_the_server_missed_arrives_once(server, capfd):
     calls = []
 

@@ -70,6 +70,7 @@ def test_onnx_is_one_file_with_a_free_batch_size_and_its_metadata(by_the_papers_
     np.testing.assert_allclose(logits, open_model(folder).classifier()(images), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_pt2_loads_without_hesm(by_the_papers_recipe):
     folder = Path(by_the_papers_recipe.folder)
     hesm.export(folder, "model.pt2")

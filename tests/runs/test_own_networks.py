@@ -138,6 +138,7 @@ def test_any_kind_of_module_learns_and_ships(model, photos):
     assert hesm.predict(result.folder, photos / "green/0.png")[0].label == "green"
 
 
+@pytest.mark.slow
 def test_limits_workers_and_mlflow(photos):
     def local(choice, classes):
         return Classic(choice, classes)

@@ -63,6 +63,7 @@ def test_a_crash_or_a_hang_costs_its_own_trial_alone():
     assert found == ["WorkerDied", "", "Hung", ""]
 
 
+@pytest.mark.slow
 def test_a_hang_that_no_alarm_reaches_ends_its_worker():
     class Deaf(Measurer):
         def measure(self, trial, job):

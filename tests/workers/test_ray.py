@@ -29,6 +29,7 @@ def apart(*arguments):
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
 
 
+@pytest.mark.slow
 def test_a_dead_nodes_trial_runs_again_elsewhere_and_counts_once():
     done = apart(Path(__file__).with_name("two_nodes.py"))
     assert done.returncode == 0, done.stderr
@@ -41,6 +42,7 @@ def test_a_dead_nodes_trial_runs_again_elsewhere_and_counts_once():
     assert f"head {doomed[-1]}" in seen["calls"]
 
 
+@pytest.mark.slow
 def test_a_wrong_address_is_a_clear_error():
     done = apart("-m", "hesm", "run", "--table=nb201:cifar10", "--ray=127.0.0.1:1", "--out=a")
     assert done.returncode == 2
