@@ -53,7 +53,7 @@ def accuracy(build, seed, source, config, steps):
 @click.option("--steps", default=1000)
 @click.option("--out", type=Path, default="runs/luck")
 def main(source, allowed, cap, steps, out):
-    flags = [f"--data={source}", f"--time={allowed}", f"--max-params={cap}"]
+    flags = [f"--data={source}", "--space=darts", f"--time={allowed}", f"--max-params={cap}"]
     searches = [pick([*flags, f"--seed={x}"], out / str(x)) for x in SEARCH_SEEDS]
     run, _ = searches[0]
     size, data = run.config["network"], run.start["data"]

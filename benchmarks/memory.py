@@ -22,7 +22,13 @@ FLAT = 1.1
 @click.option("--trials", default=500)
 def main(source, trials):
     with tempfile.TemporaryDirectory() as out:
-        flags = [f"--data={source}", f"--trials={trials}", "--workers=1", f"--out={out}"]
+        flags = [
+            f"--data={source}",
+            "--space=darts",
+            f"--trials={trials}",
+            "--workers=1",
+            f"--out={out}",
+        ]
         flags += [f"--set={key}={value}" for key, value in BRIEF.items()]
         sizes = watch_memory(["run", *flags, "--no-tracking"])
     fifths = [np.median(each) / 1e9 for each in np.array_split(sizes, 5)]

@@ -21,7 +21,13 @@ from hesm.core.journal import read_journal, select
 @click.option("--out", type=Path, default="runs/overhead")
 def main(source, allowed, seed, out):
     began = time.monotonic()
-    flags = [f"--data={source}", f"--time={allowed}", f"--seed={seed}", f"--out={out}"]
+    flags = [
+        f"--data={source}",
+        "--space=darts",
+        f"--time={allowed}",
+        f"--seed={seed}",
+        f"--out={out}",
+    ]
     peak = max(watch_memory(["run", "--max-params=500k", *flags]))
     wall, events = time.monotonic() - began, read_journal(out / "journal.jsonl")
     levels, workers = events[0]["levels"], events[0]["config"]["workers"]

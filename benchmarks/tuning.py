@@ -57,7 +57,7 @@ def main(rounds, seconds):
         ]
         ours, plain = np.transpose(pairs)
         print(
-            f"{blocks} blocks at {side} px: hesm {spread(ours, 0)}, timm {spread(plain, 0)} images/s"
+            f"{blocks} blocks, {side} px: hesm {spread(ours, 0)}, timm {spread(plain, 0)} images/s"
         )
         results.append(verdict(f"{spread(ours / plain)} times", (ours / plain).mean() >= TARGET))
     sys.exit(not all(results))

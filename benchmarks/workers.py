@@ -34,7 +34,13 @@ ONLY_CANDIDATES = {
 def timed(source, workers, trials, seed):
     """Trials a minute, and the seconds of one."""
     with tempfile.TemporaryDirectory() as out:
-        flags = [f"--data={source}", f"--workers={workers}", f"--trials={trials}", f"--seed={seed}"]
+        flags = [
+            f"--data={source}",
+            "--space=darts",
+            f"--workers={workers}",
+            f"--trials={trials}",
+            f"--seed={seed}",
+        ]
         flags += [f"--set={key}={value}" for key, value in ONLY_CANDIDATES.items()] + [
             "--no-tracking"
         ]

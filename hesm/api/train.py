@@ -36,7 +36,7 @@ def train(
     tracking: bool = True,
     progress: bool = True,
 ) -> Result:
-    """Train one architecture from scratch, and leave the model in a new run folder.
+    """Train one architecture anew, and leave the model in a new run folder.
 
     From a run folder it takes the data, the network's size and the recipe, unless you give others.
 

@@ -16,6 +16,6 @@ from hesm.cli.summary import summary
 @setting_flags("data", "time", "seed", "device")
 @run_flags
 def command(as_json: bool, **arguments: Any) -> None:
-    """Train a run's winner, or any genotype, from scratch."""
+    """Train a run's winner, or any architecture, anew."""
     result = hesm.train(**arguments)
     show(as_json, result.as_json(), lambda: summary(result))

@@ -15,7 +15,7 @@ class Recipe(Options):
     """The `training` section of the settings."""
 
     optimizer: Literal["muon", "adamw", "sgd"] = Field(
-        "muon", description="Muon with AdamW, AdamW alone, or SGD."
+        "muon", description="Muon with AdamW, AdamW alone (as in `pretrained`), or SGD."
     )
     batch_size: int = Field(
         64, ge=2, le=65536, description="Images in a step; unless set, 256 on a GPU."
@@ -38,7 +38,7 @@ class Recipe(Options):
         1.0, ge=0.25, le=1, description="Smallest random crop, as a share of the side."
     )
     flip: bool = Field(
-        False, description="Mirror images at random; unless set, on for CIFAR's own files."
+        False, description="Mirror images at random; unless set, as the data suggests."
     )
     flip_vertically: bool = Field(False, description="Mirror them from top to bottom at random.")
     quarter_turns: bool = Field(False, description="Turn them by random quarters.")

@@ -7,6 +7,13 @@ from hesm.core.registry import installed
 from hesm.runs.config import AUTO, Config
 
 PRETRAINED, FROM_SCRATCH = "pretrained", "darts"
+FROM_SCRATCH_PLAN = {
+    "supernet_epochs",
+    "candidate_epochs",
+    "semifinalist_epochs",
+    "patience",
+    "rank_by",
+}
 
 
 def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
@@ -20,14 +27,14 @@ def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
         names = [name]
     elif options.keys() & installed().load("space", PRETRAINED).Options.model_fields:
         names = [PRETRAINED]
-    elif options or _speaks_of_cells(config):
+    elif options or _has_settings_for_scratch(config):
         names = [FROM_SCRATCH]
     else:
         names = [PRETRAINED, FROM_SCRATCH]
     return [config.with_space(each, options) for each in names]
 
 
-def _speaks_of_cells(config: Config) -> bool:
+def _has_settings_for_scratch(config: Config) -> bool:
     sizes = config.section("network").keys() - {"height", "width"}
-    stages = config.section("plan").keys() & {"supernet_epochs", "semifinalist_epochs"}
-    return bool(config.section("supernet") or sizes or stages)
+    plan = config.section("plan").keys() & FROM_SCRATCH_PLAN
+    return bool(config.section("supernet") or sizes or plan)

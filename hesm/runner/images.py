@@ -12,7 +12,7 @@ from hesm.measurers.images.plan import plan_options
 from hesm.measurers.images.schedule import SHORT_WINNER_STEPS, Resources, Schedule, make_schedule
 from hesm.measurers.images.sizing import choose_size, typical_architecture
 from hesm.measurers.images.trainer import Trainer
-from hesm.nn import Unavailable
+from hesm.nn import Context, Unavailable
 from hesm.runner.auto import possible_spaces
 from hesm.runner.run import Run
 from hesm.runner.session import ImageSession
@@ -27,13 +27,13 @@ SAMPLE_SIZE = 200  # random architectures, to see whether the space has only a f
 
 def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
     config.settings.refuse(("score", "columns", "minimize"), "images")
-    session = _open_session(run, config, objects)
-    space, settings, timing = session.space, session.settings, Timing(session)
+    session, timing, size, typical = _open_session(run, config, objects)
+    space, settings = session.space, session.settings
     method, supernet = session.components.method(space), _supernet(session, config)
     plan = plan_options(space.stages).check(config.section("plan"), "plan")
 
     with open_backend(settings.ray, settings.workers, settings.device != "cpu") as backend:
-        typical = _load_at_best_size(session, timing)
+        session.load(size)
         workers = backend.workers or timing.default_workers(typical)
         speed, spec = timing.measure(typical, workers), space.network(typical, session.context)
         rng = derive_rng(0, "sample")
@@ -80,22 +80,25 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
     return session.finish(winner.trial, verdict)
 
 
-def _open_session(run: Run, config: Config, objects: Mapping[str, Any]) -> ImageSession:
-    """With the first of the possible spaces that can serve the run."""
+def _open_session(
+    run: Run, config: Config, objects: Mapping[str, Any]
+) -> tuple[ImageSession, Timing, Context, Architecture]:
+    """With the first of the possible spaces that can serve the run, and `_choose_size`'s answer."""
     notes: list[str] = []
-    *others, last = possible_spaces(config, objects)
-    for chosen in (*others, last):
+    spaces = possible_spaces(config, objects)
+    while True:
+        chosen = spaces.pop(0)
         session = ImageSession(run, chosen, objects)
         session.settings = session.settings.with_default_budget(session.space.default_trials)
         session.notes += notes
+        timing = Timing(session)
         try:
-            session.adapt(Timing(session).planned_seconds())
-            break
+            session.adapt(timing.planned_seconds())
+            return session, timing, *_choose_size(session, timing)
         except Unavailable as reason:
-            if chosen is last:
+            if not spaces:
                 raise
             notes.append(f"{reason} So this run searches from scratch.")
-    return session
 
 
 def _supernet(session: ImageSession, config: Config) -> WeightSharingModel | None:
@@ -115,18 +118,13 @@ def _not_given(document: Mapping[str, Any], config: Config) -> list[str]:
     ]
 
 
-def _load_at_best_size(session: ImageSession, timing: Timing) -> Architecture:
-    """Returns a typical architecture, by whose speed the run is planned."""
+def _choose_size(session: ImageSession, timing: Timing) -> tuple[Context, Architecture]:
+    """The size, and a typical architecture, by whose speed the run is planned."""
     space, context = session.space, session.context
     if session.run.stored:  # its settings have the size that it chose
         context = space.default_size(context)
-        typical = typical_architecture(space, context)
-    else:
-        context, typical = choose_size(
-            space, context, session.settings.limits, timing.is_affordable
-        )
-    session.load(context)
-    return typical
+        return context, typical_architecture(space, context)
+    return choose_size(space, context, session.settings.limits, timing.is_affordable)
 
 
 def _check_winner(run: Run, schedule: Schedule, level: int, has_full_size: bool) -> None:

@@ -40,8 +40,8 @@ class ScreeningOptions(PreciseOptions):
 
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
-    bargains: int = Field(
-        3, ge=0, description="How many more are measured, of those that the space says are cheap."
+    siblings: int = Field(
+        3, ge=0, description="How many more are measured, of those that share work already done."
     )
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     novelty: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
@@ -70,13 +70,13 @@ class Hierarchical(Evaluator):
         predictor.fit(training_data(history), self.options.by_rank)
         ranked = predictor.predict(candidates, self.options.explore, self.options.novelty)
         wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
-        bargains, work_of = self.options.bargains, history.space.shared_work
+        siblings, work_of = self.options.siblings, history.space.shared_work
         done = {work_of(each.architecture) for each in history.scored()} - {None}
         for place, each in enumerate(ranked):
             is_wanted = bool(wanted and place < requests)
-            is_bargain = bool(not is_wanted and bargains and work_of(each.architecture) in done)
-            bargains -= is_bargain
-            if (is_wanted or is_bargain) and history.trials_left:
+            is_sibling = bool(not is_wanted and siblings and work_of(each.architecture) in done)
+            siblings -= is_sibling
+            if (is_wanted or is_sibling) and history.trials_left:
                 yield Request(each.architecture, predicted=each.score)
                 if history.levels_tried(each.architecture):
                     wanted -= is_wanted

@@ -68,8 +68,7 @@ class Backbone:
         return range(math.ceil(MIN_DEPTH * len(self.blocks)), len(self.blocks) + 1)
 
     @property
-    def size(self) -> int:
-        """The number of parameters in its blocks."""
+    def parameter_count(self) -> int:
         return sum(each.numel() for block in self.blocks for each in block.parameters())
 
     @property

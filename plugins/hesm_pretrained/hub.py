@@ -8,7 +8,6 @@ from hesm.core import InputError, unknown
 from hesm.nn import Unavailable
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client is imported
-os.environ.setdefault("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")  # these models are public
 
 WEIGHTS_FILE, CONFIG_FILE = "model.safetensors", "config.json"
 ANSWER_SECONDS = 4.0  # that the hub is given to say how large a file is
@@ -54,7 +53,7 @@ def download_size(name: str) -> int:
 
     url = hf_hub_url(timm_config(name).hf_hub_id, WEIGHTS_FILE)
     try:
-        return get_hf_file_metadata(url, timeout=ANSWER_SECONDS).size or 0
+        return get_hf_file_metadata(url, token=False, timeout=ANSWER_SECONDS).size or 0
     except Exception as error:  # the client passes on the errors of several libraries
         raise _unavailable(name, error) from error
 
@@ -64,7 +63,7 @@ def download(name: str) -> None:
     from huggingface_hub import hf_hub_download
 
     try:
-        hf_hub_download(timm_config(name).hf_hub_id, WEIGHTS_FILE)
+        hf_hub_download(timm_config(name).hf_hub_id, WEIGHTS_FILE, token=False)
     except Exception as error:
         raise _unavailable(name, error) from error
 

@@ -19,7 +19,7 @@ from hesm.training import BatchLoader, inference_batch_size
 from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork
-from hesm_pretrained.probing import evenly
+from hesm_pretrained.probing import interleave_classes
 from hesm_pretrained.ridge import brier_scores, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
@@ -75,12 +75,14 @@ class Judge:
         loader_at: Callable[[NetworkSpec], BatchLoader],
         context: Context,
     ) -> None:
-        name = min(space.sources, key=lambda each: space.backbone(each).size)
+        name = min(space.sources, key=lambda each: space.backbone(each).parameter_count)
         backbone = space.backbone(name, needs_weights=True)
         part = Subnetwork(name, SIZE, math.ceil(DEEP * len(backbone.blocks)))
         self._loader = loader_at(space.network(part, context))
         data = self._loader.data
-        self._images = evenly(data, data.train)[: max(IMAGES, IMAGES_PER_CLASS * context.classes)]
+        self._images = interleave_classes(data, data.train)[
+            : max(IMAGES, IMAGES_PER_CLASS * context.classes)
+        ]
         self._labels = data.labels[self._images]
         network = build_subnetwork(backbone, part, data.shape, context.classes)
         network, early = (

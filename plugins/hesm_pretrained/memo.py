@@ -10,8 +10,8 @@ class Memo:
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
 
-    def recall(self, key: Hashable, compute: Callable[[], T], places: int) -> T:
-        """Only the most recently used results are kept, as many as there are `places`."""
+    def recall(self, key: Hashable, compute: Callable[[], T], capacity: int) -> T:
+        """Only the most recently used results are kept, up to the `capacity`."""
         value = self._values.pop(key) if key in self._values else compute()
-        self._values = dict([*self._values.items(), (key, value)][-places:])
+        self._values = dict([*self._values.items(), (key, value)][-capacity:])
         return value

@@ -46,13 +46,16 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
     largest = options.largest_sizes
     if largest is None:
         backbones = {name_of(each): space.backbone(name_of(each), True) for each in sources}
-        largest = {name: _largest_size(each, sizes, brief) for name, each in backbones.items()}
-        useful = min(USEFUL_SIZE, max(largest.values()))
+        sides = {name: _affordable_side(each, brief) for name, each in backbones.items()}
         if "backbones" not in options.model_fields_set:
-            largest = {name: size for name, size in largest.items() if size >= useful}
-        sources = [each for each in sources if name_of(each) in largest]
+            useful = max(min(USEFUL_SIZE, sizes[-1]), sizes[0])
+            least = min(useful, max(sides.values()))  # the fastest always stays
+            sources = [each for each in sources if sides[name_of(each)] >= least]
         # Sizes that the user has asked for are searched however slow they are.
-        largest = dict.fromkeys(largest, sizes[-1]) if options.sizes else largest
+        largest = {
+            name: max((x for x in sizes if x <= sides[name] or options.sizes), default=sizes[0])
+            for name in map(name_of, sources)
+        }
     probe_images = max(
         min(PROBE_IMAGES_PER_SECOND * brief.seconds, MAX_PROBE_IMAGES),
         MIN_PROBE_IMAGES,
@@ -123,7 +126,7 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
     return sources
 
 
-def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
+def _affordable_side(backbone: Backbone, brief: Brief) -> float:
     shape = backbone.input(TIMED_SIZE, brief.context.native)
     whole = Subnetwork("", TIMED_SIZE, len(backbone.blocks))
     seconds = sum(nominal_seconds(backbone, whole, shape, brief.device.place.type))
@@ -135,8 +138,7 @@ def _largest_size(backbone: Backbone, sizes: list[int], brief: Brief) -> int:
     train, validation, test = brief.split_sizes
     images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES) + TEST_COST * test
     allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
-    largest = _side(shape) * math.sqrt(allowed / (images * seconds))
-    return max((size for size in sizes if size <= largest), default=sizes[0])
+    return _side(shape) * math.sqrt(allowed / (images * seconds))
 
 
 @torch.inference_mode()

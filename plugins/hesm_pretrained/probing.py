@@ -27,13 +27,13 @@ def probe(task: Task, assignment: Assignment) -> Outcome:
     space, loader, subnetwork = task.space, task.loader, assignment.architecture
     assert isinstance(space, PretrainedSpace)
     began, data = time.perf_counter(), loader.data
-    images = evenly(data, np.concatenate([data.train, data.validation]))
+    images = interleave_classes(data, np.concatenate([data.train, data.validation]))
     images = images[: space.options.probe_images or MIN_PROBE_IMAGES]
     backbone = space.backbone(subnetwork.backbone, needs_weights=True)
     pooled = space.pooled_features.recall(
         subnetwork.body,
         lambda: pool_every_cut(backbone, subnetwork.body, loader, images),
-        places=max(REMEMBERED_IMAGES // len(images), 1),
+        capacity=max(REMEMBERED_IMAGES // len(images), 1),
     )[subnetwork.blocks]
     kinds = Pooling(subnetwork.pooling, backbone.prefix_tokens).parts
     ridge = fit_ridge(torch.cat([pooled[each] for each in kinds], dim=1), data, images)
@@ -43,7 +43,7 @@ def probe(task: Task, assignment: Assignment) -> Outcome:
     return Outcome(scored.score, time.perf_counter() - began, metrics=metrics)
 
 
-def evenly(data: ImageSet, images: np.ndarray) -> np.ndarray:
+def interleave_classes(data: ImageSet, images: np.ndarray) -> np.ndarray:
     """The images in a fixed order, in which the classes take turns for as long as they last."""
     images = derive_rng(0, "evenly").permutation(images)
     images = images[data.labels[images].argsort(kind="stable")]

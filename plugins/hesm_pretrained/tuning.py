@@ -27,16 +27,17 @@ from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork, count_frozen
 from hesm_pretrained.planning import MAX_VALIDATION_IMAGES, TEST_COST
 from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader
-from hesm_pretrained.probing import evenly
+from hesm_pretrained.probing import interleave_classes
 from hesm_pretrained.ridge import brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
-# The head's features may take this share of the time for training, and always this of all the time.
-HEAD_SHARE, MIN_HEAD_SHARE = 0.6, 0.25
+HEAD_SHARE = 0.6  # of the time for training, at most, goes to computing the head's features
+MIN_HEAD_SHARE = 0.25  # of all the time left, in case scoring and exporting would take the rest
 HEAD_IMAGES = 2000  # are enough for a head that tuning will go on from
 CACHE_BYTES = 1.2e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
 MIN_STEPS = 20  # a shorter tuning does not beat the head that it starts from
+ENOUGH_EPOCHS, ENOUGH_STEPS = 30, 300  # without --time, a tuning ends once it has had both
 BACKWARD_COST = 4  # tuning a layer takes so many times as long as running it frozen
 TIMED_IMAGES = 16
 # What follows the last tuning.
@@ -64,7 +65,9 @@ class Tuning:
 
         frozen = count_frozen(backbone, subnetwork)
         prefix, self._suffix = frozen_copy(self._network[:frozen], device), self._network[frozen:]
-        self._validation = evenly(self._data, self._data.validation)[:MAX_VALIDATION_IMAGES]
+        self._validation = interleave_classes(self._data, self._data.validation)[
+            :MAX_VALIDATION_IMAGES
+        ]
         seconds = nominal_seconds(backbone, subnetwork, shape, device.place.type)
         self._pass_seconds, self._prefix_share = sum(seconds), sum(seconds[:frozen]) / sum(seconds)
         if assignment.by_clock:
@@ -78,18 +81,23 @@ class Tuning:
         self._is_cached &= self._cache_bytes <= CACHE_BYTES
         if self._is_cached:
             outputs: dict[Key, Tensor] = space.prefix_outputs.recall(
-                (subnetwork.body, frozen), dict, places=1
+                (subnetwork.body, frozen), dict, capacity=1
             )
             self._loader = CachingLoader(loader, prefix, outputs)
+        self._is_resumed = bool(task.checkpoint and task.checkpoint.position)
         self._contenders: list[Contender] = []
         self._nominally_spent = self._validate_seconds = 0.0
 
     def run(self) -> Outcome:
-        inherited = self._assignment.weights if self._assignment.earlier.get("tuned") else None
-        if self._is_cached or not inherited:
+        inherited, was_tuned = self._assignment.weights, self._assignment.earlier.get("tuned")
+        # The order matters: tuning goes on from the last of these.
+        if inherited and not was_tuned:
+            self._network.load_state_dict(inherited)
+            self._validate(is_tuned=False)
+        if self._is_cached or not (inherited and was_tuned):
             self._fit_head()
             self._validate(is_tuned=False)
-        if inherited:
+        if inherited and was_tuned:
             self._network.load_state_dict(inherited)
             self._validate(is_tuned=True)
         self._add_mirror_images()
@@ -109,13 +117,17 @@ class Tuning:
 
     def _fit_head(self) -> None:
         """On as many training images as there is time for."""
-        loader, images = self._loader, evenly(self._data, self._data.train)
+        loader, images = self._loader, interleave_classes(self._data, self._data.train)
         least, size = 2 * len(self._data.classes), 4 * inference_batch_size(loader)
         if not self._is_cached:
             images = images[: max(HEAD_IMAGES, 10 * least)]
         left = self._seconds_left()
-        allowed = max(HEAD_SHARE * (left - self._closing_seconds()), MIN_HEAD_SHARE * left)
+        allowed = max(HEAD_SHARE * (left - self._seconds_after_tuning()), MIN_HEAD_SHARE * left)
         reserved = left - allowed if left < math.inf else 0.0
+        if (
+            self._is_resumed and self._assignment.by_clock
+        ):  # its cache was lost, and is needed whole
+            reserved = -math.inf
         features: list[Tensor] = []
         for start in range(0, len(images), size):
             if start >= least and self._seconds_left() < reserved:
@@ -129,7 +141,7 @@ class Tuning:
         """To the cache, if that takes little of the time and memory."""
         loader, train = self._loader, self._data.train
         seconds = len(train) * self._prefix_share * self._pass_seconds
-        is_cheap = seconds < MIRROR_SHARE * (self._seconds_left() - self._closing_seconds())
+        is_cheap = seconds < MIRROR_SHARE * (self._seconds_left() - self._seconds_after_tuning())
         has_room = 2 * self._cache_bytes <= CACHE_BYTES
         if isinstance(loader, CachingLoader) and self._task.recipe.flip and is_cheap and has_room:
             loader.add_mirrored(train, inference_batch_size(loader))
@@ -137,18 +149,21 @@ class Tuning:
 
     def _fine_tune(self) -> Training:
         task, steps = replace(self._task, loader=self._loader), self._assignment.steps
-        seconds = self._seconds_left() - self._closing_seconds()
+        seconds = self._seconds_left() - self._seconds_after_tuning()
         passes = BACKWARD_COST * (1 - self._prefix_share)
         passes += 0 if self._is_cached else self._prefix_share
         affordable = seconds / (task.recipe.batch_size * passes * self._pass_seconds)
-        has_begun = task.checkpoint and task.checkpoint.position
-        if steps == 0 or (steps == math.inf and affordable < MIN_STEPS and not has_begun):
+        if steps == 0 or (steps == math.inf and affordable < MIN_STEPS and not self._is_resumed):
             return Training(0, 0.0, 0.0)
         if self._assignment.by_clock:
             effort = Effort(steps, seconds)
         else:
-            effort = Effort(round(affordable) if steps == math.inf else steps)
-        done = task.train(self._suffix, effort, self._assignment.seed)
+            enough = max(ENOUGH_EPOCHS * task.epoch_steps, ENOUGH_STEPS)
+            effort = Effort(round(min(affordable, enough)) if steps == math.inf else steps)
+        try:
+            done = task.train(self._suffix, effort, self._assignment.seed)
+        except FloatingPointError:  # it diverged, so the weights from before it are the better
+            return Training(0, 0.0, 0.0)
         if not self._is_cached:  # the statistics are still those of augmented images
             recalibrate(self._suffix, self._loader)
         self._validate(is_tuned=True)
@@ -167,7 +182,7 @@ class Tuning:
             return self._assignment.seconds - (time.perf_counter() - self._began)
         return self._assignment.seconds - self._nominally_spent
 
-    def _closing_seconds(self) -> float:
+    def _seconds_after_tuning(self) -> float:
         """For validation and, after the last stage, for the test split and the export."""
         data, native = self._data, self._task.context.native
         passes: float = len(self._validation) + RECALIBRATION_IMAGES

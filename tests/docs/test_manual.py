@@ -10,15 +10,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import QUICK_FLAGS, cli, environment_beside_ours, write_classes
+from helpers import cli, environment_beside_ours, write_backbone, write_classes
 
 import hesm
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALLER = {
-    "--time 30m": shlex.join([*QUICK_FLAGS, "--set=plan.winner_epochs=12", "--no-tracking"]),
-    "--epochs 100": "--epochs 12 --no-tracking",
+    "--time 30m": "--backbone=tiny --trials=4 --set=plan.winner_epochs=1 --no-tracking",
+    "--epochs 100": "--epochs 1 --no-tracking",
     "--seeds 50": "--seeds 2 --trials 10 --workers 1 --no-tracking",
     "--trials 50": "--trials 10 --no-tracking",
 }
@@ -55,6 +55,7 @@ def commands(page):
 
 def follow(page):
     write_classes("photos", count=20, size=(150, 220), suffix="jpg")
+    write_backbone("tiny", "test_efficientnet")
     shutil.copy("photos/green/0.jpg", "new.jpg")
     outputs = {}
     for program, *arguments in commands(page):

@@ -76,7 +76,7 @@ def test_weights_are_fetched_once_and_whole_and_nothing_else_is_sent(server, pho
 
 def test_with_no_hub_and_no_cache_the_search_is_from_scratch():
     epochs = {f"plan.{stage}_epochs": 0 for stage in ("finalist", "winner")}
-    options = epochs | {"plan.candidate_epochs": 1}
+    options = epochs | {"network.height": 4, "training.batch_size": 4}
     result = hesm.search(colour_arrays(), trials=1, options=options, tracking=False)
     assert "did not send them" in result.notes[0] and "from scratch" in result.notes[0]
     assert events_of(result.folder, "start")[0]["config"]["space"]["name"] == "darts"

@@ -86,6 +86,24 @@ def test_a_killed_run_ends_as_an_unbroken_one(result, stripes, backbones, kind):
     )
 
 
+@pytest.mark.slow
+def test_workers_probe_and_tune(stripes, backbones):
+    done = search(stripes, backbones, workers=2)
+    assert done.failed == 0 and done.measured == 9
+    assert "finalist" in {row["stage"] for row in trial_rows(done.folder)}
+
+
+def test_a_finished_run_can_be_extended(backbones):
+    first = search(colour_arrays(20), backbones, trials=3)
+    longer = hesm.resume(first.folder, data=colour_arrays(20), trials=6, progress=False)
+    assert (longer.measured, longer.failed, longer.test_score) == (6, 0, 1)
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (10, 300)])
+def test_three_images_a_class_of_an_odd_shape(backbones, shape):
+    assert search(colour_arrays(3, shape), backbones, trials=4).failed == 0
+
+
 def test_files_are_decoded_once_and_a_body_is_run_once(backbones, monkeypatch):
     calls = {"_write": [], "pool_every_cut": []}
     for module, name in ((decoding, "_write"), (probing, "pool_every_cut")):
@@ -106,6 +124,11 @@ def test_a_tuning_that_does_harm_is_not_kept(backbones):
     metrics = events_of(spoiled.folder, "measurement")[-1]["metrics"]
     assert metrics["steps"] > 0 and not metrics["tuned"]
     assert spoiled.test_score == done.test_score == 1
+
+
+def test_a_tuning_that_diverges_leaves_the_head(backbones):
+    done = search(colour_arrays(20), backbones[0], {"training.learning_rate": 1e30}, trials=1)
+    assert (done.failed, done.test_score) == (0, 1)
 
 
 def test_limits_hold_and_bring_pruning_in(backbones):

@@ -18,7 +18,7 @@ from hesm.nn.building import build_network, count_cost
 from hesm.training import BatchLoader, Device
 from hesm_pretrained import ridge
 from hesm_pretrained.architecture import POOLINGS, Subnetwork, parse_subnetwork
-from hesm_pretrained.probing import evenly, pool_every_cut
+from hesm_pretrained.probing import interleave_classes, pool_every_cut
 from hesm_pretrained.space import PretrainedSpace
 
 OBLONG_GREY = Shape(40, 70, 1)
@@ -118,7 +118,7 @@ def test_held_out_logits_are_those_of_a_head_that_never_saw_the_image(width, mon
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=40), st.integers(1, 40))
 def test_any_first_few_images_are_as_even_as_their_classes_allow(labels, count):
     labels = np.array(labels)
-    order = evenly(SimpleNamespace(labels=labels), np.arange(len(labels)))
+    order = interleave_classes(SimpleNamespace(labels=labels), np.arange(len(labels)))
     assert sorted(order) == list(range(len(labels)))
     taken, available = (
         np.bincount(labels[order[:count]], minlength=5),

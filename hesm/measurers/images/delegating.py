@@ -25,8 +25,11 @@ class DelegatingMeasurer(ImageMeasurer):
         setup, stage, architecture = self._setup, self._stages[trial.level], trial.architecture
         assert stage.measure
         spec = setup.space.network(architecture, setup.context)
-        is_known = any(each.architecture == architecture for each in self._measured)
-        earlier = self._latest(architecture) if is_known else None
+        own = [each for each in self._measured if each.architecture == architecture]
+        # In an extended run, the latest may be at a lower level than an older one.
+        earlier = next(
+            (x for x in reversed(own) if self._store.has(x.trial)), own[-1] if own else None
+        )
         goes_on = self._warm_start or self._is_winner(trial.level)
         weights = None
         if earlier and goes_on and self._store.has(earlier.trial):

@@ -8,7 +8,7 @@ from typing import Any
 from hesm.core import Architecture, InputError, derive_rng
 from hesm.measurers.images.costs import CostModel
 from hesm.measurers.images.limits import Limits
-from hesm.nn import Context, TrainableSpace
+from hesm.nn import Context, TrainableSpace, Unavailable
 
 SAMPLE_SIZE = 9
 
@@ -71,8 +71,8 @@ def _shrink_to_limits(
     smallest = limits.make_cheaper(typical, derive_rng(0, "smallest"), until_it_fits=False)
     if excesses := limits.excesses(smallest):
         description = space.network(smallest, context).description
-        raise InputError(
+        raise Unavailable(
             f"No network fits the limits. The smallest ({description}) has "
-            f"{' and '.join(excesses.values())}. Raise the limit."
+            f"{' and '.join(excesses.values())}."
         )
     return context, limits.make_cheaper(typical, derive_rng(0, "smallest"))
