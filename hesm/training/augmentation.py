@@ -69,7 +69,7 @@ def cut_out(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tenso
     )
 
 
-def drop_paths(term: Tensor, rate: Tensor | float, generator: torch.Generator) -> Tensor:
+def drop_paths(term: Tensor, rate: Tensor | float) -> Tensor:
     """Drop an edge's output for some images, and scale it up for the others."""
-    kept = torch.rand(len(term), 1, 1, 1, generator=generator, device=term.device) >= rate
+    kept = torch.rand(len(term), 1, 1, 1, device=term.device) >= rate
     return term * (kept / (1 - rate)).to(term.dtype)

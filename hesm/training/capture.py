@@ -14,11 +14,11 @@ EAGER_STEPS = 2  # these create the optimizer's state, which must exist before r
 MIN_STEPS = 20  # a shorter training is not worth recording
 TOLERANCE = 0.1  # of the size of the update; a GPU sums in no fixed order
 
-Recorder: TypeAlias = Callable[[Callable[[], None], torch.Generator], Callable[[], Any]]
+Recorder: TypeAlias = Callable[[Callable[[], None], torch.device], Callable[[], Any]]
 
 
-def record_cuda_graph(work: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
-    with torch.cuda.device(generator.device):
+def record_cuda_graph(work: Callable[[], None], place: torch.device) -> Callable[[], None]:
+    with torch.cuda.device(place):
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -65,7 +65,7 @@ class CapturedStep:
             # Another batch and rate, so that the check finds any that the recording has frozen.
             self._batch = [images.flip(0), labels.roll(1)]
             step.schedule(1.0, 0)
-            replay = self._record(lambda: step(network, *self._batch), step.generator)
+            replay = self._record(lambda: step(network, *self._batch), images.device)
             torch._foreach_copy_([*state, *self._batch], [*before, images, labels])
             step.schedule(*self._scheduled)
             replay()

@@ -33,17 +33,15 @@ class Step:
         self._scaler = torch.GradScaler(
             device.place.type, FIRST_LOSS_SCALE, enabled=device.dtype == torch.float16
         )
-        self.generator = device.generator(0)
         self._global_generator = device.global_generator()
         self.rule = UPDATE_RULES[recipe.optimizer](recipe, device.precision == "bf16")
         self.totals = torch.zeros(2, device=device.place, dtype=torch.float64)  # loss, accuracy
 
     def schedule(self, progress: float, seed: int) -> None:
         self._rate.fill_(self._recipe.rate(progress))
-        self._global_generator.manual_seed(seed)  # dropout draws from it
+        self._global_generator.manual_seed(seed)  # dropout and drop-path draw from it
         if self._recipe.drop_path:
             self._drop_rate.fill_(self._recipe.drop_path * progress)
-            self.generator.manual_seed(seed)
 
     def __call__(self, network: nn.Module, images: Tensor, labels: Tensor) -> None:
         if network is not self._network:
@@ -65,7 +63,7 @@ class Step:
 
     def _loss_and_accuracy(self, network: nn.Module, images: Tensor, labels: Tensor) -> Tensor:
         recipe = self._recipe
-        drop_path = partial(drop_paths, rate=self._drop_rate, generator=self.generator)
+        drop_path = partial(drop_paths, rate=self._drop_rate)
         if isinstance(network, Network):
             logits, auxiliary = network.training_logits(
                 images, drop_path if recipe.drop_path else None

@@ -36,7 +36,7 @@ def trained(device, recipe, precision="fp32", steps=capture.MIN_STEPS):
 def test_a_recorded_training_ends_as_an_eager_one(recipe, monkeypatch):
     eager, replays = trained("cpu", recipe), []
 
-    def trace(work, generator):
+    def trace(work, place):
         graph = make_fx(work)()
         return lambda: replays.append(torch.no_grad()(graph)())
 
@@ -45,11 +45,11 @@ def test_a_recorded_training_ends_as_an_eager_one(recipe, monkeypatch):
     assert len(replays) == capture.MIN_STEPS - capture.EAGER_STEPS
 
 
-def refuses(work, generator):
+def refuses(work, place):
     raise RuntimeError("cannot record")
 
 
-def does_nothing(work, generator):
+def does_nothing(work, place):
     work()
     return lambda: None
 

@@ -151,7 +151,8 @@ def test_cutout_blanks_at_most_its_square():
 
 
 def test_drop_path_keeps_the_mean():
-    dropped = drop_paths(torch.ones(10_000, 1, 1, 1), 0.2, CPU.generator(0))
+    torch.manual_seed(0)
+    dropped = drop_paths(torch.ones(10_000, 1, 1, 1), 0.2)
     assert dropped.unique().tolist() == [0, 1.25]
     assert dropped.mean().item() == pytest.approx(1, abs=0.02)
 
