@@ -50,5 +50,6 @@ def _start_near_identity(operation: nn.Module) -> None:
     """Make all operations agree at first on what a channel means, so paths can share layers."""
     for layer in operation.modules():
         if isinstance(layer, nn.Conv2d) and layer.in_channels == layer.out_channels:
-            identity = nn.init.dirac_(torch.empty_like(layer.weight), layer.groups)
-            layer.weight.mul_(IDENTITY_NOISE).add_(identity)
+            _, inputs, height, width = layer.weight.mul_(IDENTITY_NOISE).shape
+            # As `nn.init.dirac_`, without its loop over the channels.
+            layer.weight[:, :, height // 2, width // 2] += torch.eye(inputs).repeat(layer.groups, 1)
