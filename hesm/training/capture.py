@@ -60,6 +60,8 @@ class CapturedStep:
         state = [*weights, *network.buffers(), step.totals, *step.rule.tensors()]
         before = [each.clone() for each in state]
         step(network, images, labels)
+        if not step.totals.isfinite().all():  # the loop reports that the training diverged
+            return
         expected = [each.clone() for each in state]
         try:
             # Another batch and rate, so that the check finds any that the recording has frozen.
