@@ -65,7 +65,7 @@ def check_fits(backbone: Backbone, subnetwork: Subnetwork) -> None:
 
 
 def layers_of(backbone: Backbone, subnetwork: Subnetwork, shape: Shape) -> list[nn.Module]:
-    """Copies of the stem and the blocks."""
+    """The stem and the blocks. Networks share these blocks, so copy one before it is changed."""
     blocks = _kept_blocks(subnetwork, partial(_block, backbone, subnetwork.inner))
     return [backbone.stem_for(shape), *blocks]
 
@@ -73,7 +73,7 @@ def layers_of(backbone: Backbone, subnetwork: Subnetwork, shape: Shape) -> list[
 def frozen_layers(
     backbone: Backbone, subnetwork: Subnetwork, shape: Shape, device: Device
 ) -> nn.Sequential:
-    """The same for inference alone. All networks share these blocks."""
+    """The same for inference alone."""
     blocks = _kept_blocks(subnetwork, partial(_frozen_block, backbone, subnetwork.inner, device))
     return nn.Sequential(frozen_copy(backbone.stem_for(shape), device), *blocks)
 
@@ -84,11 +84,13 @@ def _kept_blocks(subnetwork: Subnetwork, block: Callable[[int], nn.Module]) -> l
     return [nn.Identity() if each in subnetwork.skipped else block(each) for each in numbers]
 
 
+@cache
 def _block(backbone: Backbone, inner: int, number: int) -> nn.Module:
-    block = copy.deepcopy(backbone.blocks[number - 1])
+    block = backbone.blocks[number - 1]
     if inner < 100 and number > backbone.cuts[0]:
+        block = copy.deepcopy(block)
         prune(block, inner, backbone.widths[number - 1 : number + 1])
-    return block
+    return block.eval()
 
 
 @cache
@@ -120,7 +122,7 @@ def build_subnetwork(
 ) -> nn.Sequential:
     """The stem, the blocks, the ending, the pooling and a new head."""
     network = nn.Sequential(
-        *layers_of(backbone, subnetwork, shape),
+        *map(copy.deepcopy, layers_of(backbone, subnetwork, shape)),
         copy.deepcopy(backbone.ending(subnetwork.blocks)),
         Pooling(subnetwork.pooling, backbone.prefix_tokens),
         Head(feature_count(backbone, subnetwork), classes),
