@@ -33,7 +33,7 @@ def our_speed(data, blocks, seconds):
     network, frozen = spec.build(), count_frozen(backbone, part)
     images = BatchLoader(replace(data, resized=spec.input), device, spec.mean, spec.std)
     loader = PrefixLoader(images, frozen_copy(network[:frozen], device))
-    done = train(network[frozen:], loader, spec.recipe, Effort(seconds=seconds), seed=0)
+    done = train(network.train()[frozen:], loader, spec.recipe, Effort(seconds=seconds), seed=0)
     return done.steps * spec.recipe.batch_size / done.seconds
 
 

@@ -112,4 +112,7 @@ class BatchLoader:
         return images, labels
 
     def _normalise(self, images: Tensor) -> Tensor:
-        return torch.addcmul(self._offset, images.float(), self._scale)
+        # Row by row, since a pixel's three values do not fill a vector.
+        offset, scale = (each.repeat(images.shape[2]) for each in (self._offset, self._scale))
+        rows = images.flatten(2).float()
+        return torch.addcmul(offset, rows, scale, out=rows).view(images.shape)

@@ -5,9 +5,11 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import torch
+from timm.models.efficientnet import SqueezeExcite
 from torch import Tensor, nn
 
 from hesm.nn.layers import BatchNorm, Depthwise, folded
+from hesm.nn.layers.layout import spatial_mean
 from hesm.training import Device
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -40,10 +42,28 @@ class ConvNorm(nn.Module):
         return conv
 
 
+class Excitation(nn.Module):
+    """timm's squeeze-and-excitation, with gradients that stay channels-last."""
+
+    def __init__(self, original: nn.Module) -> None:
+        super().__init__()
+        for name, layer in original.named_children():
+            self.add_module(name, layer)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate = spatial_mean(x)[:, :, None, None]
+        for layer in self.children():
+            gate = layer(gate)
+        return x * gate
+
+
 def fuse(model: nn.Module) -> None:
     """Join each convolution with a batch norm that is listed right after it."""
     for parent in list(model.modules()):
         children: list[tuple[str, Any]] = list(parent.named_children())
+        for name, child in children:
+            if type(child) is SqueezeExcite:
+                setattr(parent, name, Excitation(child))
         for (name, conv), (next_name, norm) in pairwise(children):
             is_pair = type(conv) is nn.Conv2d and isinstance(norm, nn.BatchNorm2d)
             if is_pair and conv.out_channels == norm.num_features and norm.affine:

@@ -18,6 +18,7 @@ from hesm.nn.building import build_network, count_cost
 from hesm.training import BatchLoader, Device
 from hesm_pretrained import ridge
 from hesm_pretrained.architecture import POOLINGS, Subnetwork, parse_subnetwork
+from hesm_pretrained.fusing import ConvNorm
 from hesm_pretrained.probing import interleave_classes, pool_every_cut
 from hesm_pretrained.space import PretrainedSpace
 
@@ -49,6 +50,33 @@ def test_an_uncut_network_has_the_features_of_timms_own(name):
     torch.testing.assert_close(
         network[:-2](images), original.eval().forward_features(images), atol=1e-3, rtol=1e-3
     )
+
+
+def test_tuning_gives_timms_gradients_and_keeps_them_channels_last():
+    name = "mobilenetv3_small_050"
+    folder = write_backbone(name, name)
+    network, _ = build(
+        PretrainedSpace(backbones=folder), Subnetwork(name, 64, 12), Shape(64, 64, 3)
+    )
+    original, strides = timm.create_model(f"local-dir:{folder}", True).double(), []
+
+    def watch(layer, inputs, output):
+        output.register_hook(lambda gradient: strides.append(gradient.stride(1)))
+
+    for each in network.modules():
+        if isinstance(each, ConvNorm):
+            each.register_forward_hook(watch)
+    images = torch.randn(4, 64, 64, 3, dtype=torch.float64).permute(0, 3, 1, 2)
+    network.train().double()[:-1](images).square().sum().backward()
+    original.forward_features(images).mean((2, 3)).square().sum().backward()
+    torch.testing.assert_close(next(network.parameters()).grad, original.conv_stem.weight.grad)
+    assert set(strides) == {1}
+
+
+def test_changing_a_network_leaves_the_next_one_as_it_was(space):
+    part = Subnetwork("conv", 32, len(space.backbone("conv").blocks), inner=50)
+    first, second = (build(space, part, OBLONG_GREY)[0].state_dict() for _ in range(2))
+    assert not {x.data_ptr() for x in first.values()} & {x.data_ptr() for x in second.values()}
 
 
 @pytest.mark.parametrize("name", ["conv", "vit"])

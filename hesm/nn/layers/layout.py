@@ -26,6 +26,11 @@ def diagonal_halves(x: Tensor) -> tuple[Tensor, Tensor]:
     return _DiagonalHalves.apply(x) if is_tuned(x) else _diagonal_halves(x)
 
 
+def spatial_mean(x: Tensor) -> Tensor:
+    """As `x.mean((2, 3))`, whose gradient is not channels-last."""
+    return x.permute(0, 2, 3, 1).mean((1, 2)) if is_tuned(x) else x.mean((2, 3))
+
+
 def widened(x: Tensor, pixels: int, rows: int = 1) -> Tensor:
     """A view in which so many `pixels` in a row are one pixel's channels."""
     batch, channels, _, _ = x.shape
