@@ -40,6 +40,10 @@ def pytest_collection_modifyitems(items):
     gc.set_threshold(20_000)
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or triton, which torch imports, reports its frozen objects as leaks
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
     os.environ["HESM_CACHE"] = str(tmp_path_factory.mktemp("cache"))

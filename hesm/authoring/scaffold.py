@@ -17,7 +17,7 @@ build-backend = "hatchling.build"
 name = "{self.package}"
 version = "0.1.0"
 description = "The {self.kind} {self.name}, for hesm"
-requires-python = ">=3.11"
+requires-python = ">=3.14"
 # Install it beside hesm, which is not listed because it does not come from PyPI.
 dependencies = []
 

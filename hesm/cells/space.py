@@ -1,12 +1,10 @@
 """The base class of spaces whose networks are stacks of one or two searched cells."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from hesm.cells.sizes import DARTS, LADDER, Stack, StackOptions, smaller
 from hesm.data import Shape
@@ -17,10 +15,8 @@ if TYPE_CHECKING:
 
     from hesm.cells.nn import Parts
 
-A = TypeVar("A", bound=Hashable)
 
-
-class CellSpace(TrainableSpace[A]):
+class CellSpace[A: Hashable](TrainableSpace[A]):
     """A subclass defines `stack_cells`, and gets a choice of sizes and a supernet from here."""
 
     NetworkOptions = StackOptions

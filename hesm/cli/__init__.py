@@ -1,6 +1,5 @@
 """The `hesm` command."""
 
-import atexit
 import gc
 import signal
 from typing import Any
@@ -45,4 +44,3 @@ def main() -> None:
     """Search for a neural architecture, train it, and ship it."""
     # Python's garbage collector would spend seconds on the objects that importing torch makes.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)

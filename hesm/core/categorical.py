@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +9,7 @@ from numpy.random import Generator
 from hesm.core.records import Array
 from hesm.core.space import SearchSpace
 
-Picks: TypeAlias = tuple[int, ...]
+type Picks = tuple[int, ...]
 
 
 class CategoricalSpace(SearchSpace[Picks]):

@@ -1,7 +1,7 @@
 """The interfaces that plugins implement. `SearchSpace` and `Surrogate` have their own files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from numpy.random import Generator
@@ -10,7 +10,7 @@ from hesm.core.history import History
 from hesm.core.options import Component
 from hesm.core.predictor import Predictor
 from hesm.core.records import Architecture, Prediction, Request, Score, Weights
-from hesm.core.space import A, SearchSpace
+from hesm.core.space import SearchSpace
 from hesm.core.surrogate import Surrogate
 
 
@@ -53,7 +53,7 @@ class Optimizer(Component, ABC):
     """Proposes candidates and learns from their scores. It never owns the loop."""
 
     @abstractmethod
-    def ask(self, space: SearchSpace[A], count: int, rng: Generator) -> Sequence[A]:
+    def ask[A: Hashable](self, space: SearchSpace[A], count: int, rng: Generator) -> Sequence[A]:
         """Propose `count` candidates. The loop drops repeats and may ask again."""
 
     @abstractmethod

@@ -4,13 +4,12 @@ import json
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from hesm.core.errors import storing
 
-Event: TypeAlias = dict[str, Any]
-Listener: TypeAlias = Callable[[Event], None]
-T = TypeVar("T")
+type Event = dict[str, Any]
+type Listener = Callable[[Event], None]
 
 
 class Journal:
@@ -46,7 +45,7 @@ class Journal:
                 listener(event)
         return event
 
-    def recall(self, key: str, choose: Callable[[], T]) -> T:
+    def recall[T](self, key: str, choose: Callable[[], T]) -> T:
         """Make a choice that depends on a clock, or repeat the one that the journal holds."""
         if key not in self._choices:
             self._choices[key] = self.write("choice", key=key, value=choose())["value"]

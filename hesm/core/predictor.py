@@ -44,7 +44,7 @@ class Predictor:
         with self._timed():
             scores = np.array([each.score for each in measurements])
             scores[np.isnan(scores)] = np.nanmin(scores)
-            targets, self._to_score = _quantiles(scores) if by_rank else (scores, np.asarray)
+            targets, self._to_score = _quantiles(scores) if by_rank else (scores, lambda x: x)
             self._fitted_on = [each.architecture for each in measurements]
             self._target_spread = float(targets.std()) or 1.0
             self._surrogate.fit(
@@ -71,7 +71,7 @@ class Predictor:
                 bonus = novelty * self._target_spread * distance_from_measured(*rows)
         mean, std = answer if isinstance(answer, tuple) else (answer, np.zeros(len(architectures)))
         shapes = {np.shape(mean), np.shape(std)}
-        if shapes != {(len(architectures),)} or not np.isfinite([mean, std]).all():
+        if shapes != {(len(architectures),)} or not np.isfinite(np.stack([mean, std])).all():
             raise SearchError(
                 f"{type(self._surrogate).__name__}.predict must return one finite number for each "
                 f"of its {len(architectures)} inputs; it returned {np.asarray(mean)!r}."

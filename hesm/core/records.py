@@ -3,20 +3,20 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.floating[Any]]
+type Array = NDArray[np.floating[Any]]
 
-Architecture: TypeAlias = Any
+type Architecture = Any
 """An immutable, hashable, JSON-serialisable value whose meaning only its space knows."""
 
-Weights: TypeAlias = Mapping[str, Any]
+type Weights = Mapping[str, Any]
 """Tensors by name. The core passes them on without looking inside."""
 
-Costs: TypeAlias = Mapping[str, float]
+type Costs = Mapping[str, float]
 """What an architecture costs to use, by name: `params`, `flops`, and `latency` in seconds."""
 
 
@@ -165,7 +165,7 @@ class Measurement:
         return self.train_seconds + self.validate_seconds
 
 
-Score: TypeAlias = Prediction | Measurement
+type Score = Prediction | Measurement
 
 
 def ranking_value(score: float, metrics: Mapping[str, float]) -> float:

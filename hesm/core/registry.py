@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
-from typing import Any, TypeAlias
+from typing import Any
 
 import pluggy
 
@@ -20,7 +20,7 @@ OWN_PACKAGE = "hesm"
 hookimpl = pluggy.HookimplMarker("hesm")
 _hookspec = pluggy.HookspecMarker("hesm")
 
-Register: TypeAlias = Callable[[str, str, str], None]
+type Register = Callable[[str, str, str], None]
 
 
 class Hooks:

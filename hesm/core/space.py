@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Generic, TypeVar
 
 from numpy.random import Generator
 
@@ -10,10 +9,8 @@ from hesm.core.graph import Graph
 from hesm.core.options import Component
 from hesm.core.records import Array, Measurement
 
-A = TypeVar("A", bound=Hashable)  # the space's type of architecture
 
-
-class SearchSpace(Component, ABC, Generic[A]):
+class SearchSpace[A: Hashable](Component, ABC):
     """Samples, varies, encodes, parses and prints architectures."""
 
     @abstractmethod

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from hesm.core.options import Component
 from hesm.core.records import Architecture, Array
 from hesm.core.space import SearchSpace
 
-SurrogateInput: TypeAlias = Literal["onehot", "features", "architectures"]
+type SurrogateInput = Literal["onehot", "features", "architectures"]
 
 
 class Architectures(NamedTuple):

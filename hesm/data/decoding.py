@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from hesm.data.catalogue import Catalogue
 from hesm.data.pixels import Pixels, Shape, as_shown, fit, has_colour
 from hesm.data.stores import Files, Store
 
-OnProgress: TypeAlias = Callable[[int, int], None]  # images done, and in all
+type OnProgress = Callable[[int, int], None]  # images done, and in all
 
 CACHE_FORMAT = 1
 CHUNK_PIXELS = 2_000_000  # of source images; about 0.1 s of work

@@ -2,13 +2,13 @@
 
 import warnings
 from functools import cache
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-Pixels: TypeAlias = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 
 MAX_PIXELS = 150_000_000
 # Named, because Pillow hands some other formats to outside programs.

@@ -1,7 +1,5 @@
 """Where a source's images lie until they are decoded."""
 
-from __future__ import annotations
-
 import io
 import os
 from abc import ABC, abstractmethod

@@ -5,10 +5,10 @@ from array import array
 from contextlib import ExitStack
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-Place: TypeAlias = tuple[str, ...]
-Tree: TypeAlias = dict[Place, list[str]]
+type Place = tuple[str, ...]
+type Tree = dict[Place, list[str]]
 """The files of every folder, by the folder's path. The root's path is empty."""
 
 CLUTTER = frozenset(("__macosx", "__pycache__", "@eadir", "mlruns"))

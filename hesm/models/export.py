@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from hesm.models.card import Card
 
 TOLERANCE = 1e-3  # as a share of the largest logit
 
-Runner: TypeAlias = Callable[[Pixels], np.ndarray]
+type Runner = Callable[[Pixels], np.ndarray]
 """Runs an exported file: from uint8 images (batch, height, width, colours) to logits."""
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from hesm.core import SearchSpace
 from hesm.nn.brief import Brief
@@ -11,13 +11,11 @@ from hesm.nn.recipe import Recipe
 from hesm.nn.spec import Context, NetworkOptions, NetworkSpec
 from hesm.nn.stages import DEFAULT_STAGES, Stage
 
-A = TypeVar("A", bound=Hashable)
-
 SMALL_SIDE = 64  # images of up to 64 × 64 pixels keep their size
 SIDES = (32, 48, 64, 96, 128)  # that larger images may be shrunk to
 
 
-class TrainableSpace(SearchSpace[A]):
+class TrainableSpace[A: Hashable](SearchSpace[A]):
     """A subclass defines `network`. The other members have defaults that suit most networks."""
 
     NetworkOptions: type[NetworkOptions] = NetworkOptions

@@ -1,7 +1,5 @@
 """The network specification, and the facts from which a space makes one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from hesm.core import InputError, unknown
 from hesm.core.files import read_text
@@ -15,7 +15,7 @@ from hesm.nn import Recipe
 from hesm.runs.migrations import migrate_options
 from hesm.runs.settings import Settings
 
-Layer: TypeAlias = Mapping[str, Any]
+type Layer = Mapping[str, Any]
 
 DEFAULT_NAMES = {
     "space": "darts",

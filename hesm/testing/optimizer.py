@@ -41,14 +41,14 @@ def copes_with_constant_and_negative_scores(subject: Subject) -> None:
 
 def copes_with_predictions_alone(subject: Subject) -> None:
     """A generation may have no measurement. `score.measured` says which kind a score is."""
-    predictions = list(map(Prediction, subject.samples(len(VARIED), seed=1), VARIED))
+    predictions = list(map(Prediction, subject.samples(len(VARIED), seed=1), VARIED, strict=True))
     _proposals(subject, predictions)
     _proposals(subject, _measured(subject, VARIED), predictions)
 
 
 def _measured(subject: Subject, scores: Sequence[float]) -> list[Measurement]:
     trials = (Trial(n, 0, x, 0, None) for n, x in enumerate(subject.samples(len(scores))))
-    return list(map(Measurement.of, trials, map(Outcome, scores)))
+    return list(map(Measurement.of, trials, map(Outcome, scores), strict=True))
 
 
 def _proposals(subject: Subject, *generations: Sequence[Score]) -> list[Architecture]:

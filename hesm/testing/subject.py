@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from hesm.core import Architecture, SearchSpace, derive_rng
 from hesm.core.journal import Event, Journal
@@ -58,7 +58,7 @@ class Subject:
         return Method(self.space(), **parts)
 
 
-Rule: TypeAlias = Callable[[Subject], None]
+type Rule = Callable[[Subject], None]
 """Raises if the subject breaks it. Its docstring tells the author what to do."""
 
 

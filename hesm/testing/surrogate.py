@@ -18,7 +18,7 @@ TAUGHT, ASKED = 40, 60
 def declares_its_input(subject: Subject) -> None:
     """Set `input` to "onehot", "features" or "architectures"."""
     declared = subject.build().input
-    require(declared in get_args(SurrogateInput), f"Its `input` is {declared!r}")
+    require(declared in get_args(SurrogateInput.__value__), f"Its `input` is {declared!r}")
 
 
 def predicts_one_score_for_each_input(subject: Subject) -> None:

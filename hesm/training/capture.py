@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ EAGER_STEPS = 2  # these create the optimizer's state, which must exist before r
 MIN_STEPS = 20  # a shorter training is not worth recording
 TOLERANCE = 0.1  # of the size of the update; a GPU sums in no fixed order
 
-Recorder: TypeAlias = Callable[[Callable[[], None], torch.device], Callable[[], Any]]
+type Recorder = Callable[[Callable[[], None], torch.device], Callable[[], Any]]
 
 
 def record_cuda_graph(work: Callable[[], None], place: torch.device) -> Callable[[], None]:

@@ -82,7 +82,7 @@ class Checkpoint:
                 (rule.states[kind][tracked[int(number)]] if kind else tracked[int(number)]).copy_(
                     stored
                 )
-        except (IndexError, RuntimeError):
+        except IndexError, RuntimeError:
             raise StorageError(
                 f"{self._path} does not fit the network; a plugin may have changed. Delete the "
                 "file to repeat that training."

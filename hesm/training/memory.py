@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import torch
 
 from hesm.training.task import Task
 
 MAX_PIECES = 16
-T = TypeVar("T")
 
 
-def within_memory(task: Task, work: Callable[[Task], T]) -> T:
+def within_memory[T](task: Task, work: Callable[[Task], T]) -> T:
     """Each piece keeps at least two images, for batch norm."""
     while True:
         try:

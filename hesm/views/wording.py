@@ -36,7 +36,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     for name, *cells in rows:
         lines += [name] * (bool(name) and not is_narrow)
         start = name.ljust(first) if is_narrow else ""
-        lines.append("  ".join([start, *map(str.rjust, cells, widths)]).rstrip())
+        lines.append("  ".join([start, *map(str.rjust, cells, widths, strict=True)]).rstrip())
     return "\n".join(lines)
 
 

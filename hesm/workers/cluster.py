@@ -99,7 +99,7 @@ class Cluster:
         self._running.add(promise)
         try:
             return pickle.loads(ray.get(promise))
-        except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
+        except ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError:
             return worker_died()
         except ray.exceptions.RayError as error:
             raise SearchError(

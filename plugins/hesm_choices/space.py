@@ -80,7 +80,7 @@ class Choices(CategoricalSpace):
                 list(map(repr, values)).index(repr(chosen[name]))
                 for name, values in self.options.values.items()
             )
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{text!r} does not give each choice one of its values.") from None
 
     def format(self, architecture: Picks) -> str:

@@ -119,7 +119,7 @@ class DartsSpace(CellSpace[Genotype]):
             counts[f"{name}: inner edge count"] = sum(x.input >= INPUTS for x in edges)
         return counts
 
-    def stack_cells(self, architecture: Genotype, stack: Stack, parts: "Parts") -> "Network":
+    def stack_cells(self, architecture: Genotype, stack: Stack, parts: Parts) -> Network:
         from hesm_darts.network import DartsNetwork  # tables and reports need no torch
 
         return DartsNetwork(architecture, stack, parts)

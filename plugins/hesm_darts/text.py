@@ -63,7 +63,7 @@ def _literal(name: str, node: ast.expr) -> list[Any]:
             case ast.Call(func=ast.Name(id="range"), args=bounds):
                 return list(range(*map(ast.literal_eval, bounds))[: MAX_NODES + 1])
         return list(ast.literal_eval(node))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The genotype's {name} must be a plain list, as in {EXAMPLE}.") from None
 
 

@@ -53,7 +53,7 @@ class Nb201Space(CategoricalSpace, CellSpace[Picks]):
     def choices(self, architecture: Picks) -> dict[str, str]:
         return {f"edge {x.input}→{x.node}": x.operation for x in graph(architecture).edges}
 
-    def stack_cells(self, architecture: Picks, stack: Stack, parts: "Parts") -> "Network":
+    def stack_cells(self, architecture: Picks, stack: Stack, parts: Parts) -> Network:
         from hesm_nb201.network import Nb201Network  # tables need no torch
 
         return Nb201Network(graph(architecture), stack, parts)

@@ -23,7 +23,7 @@ class Subnetwork(NamedTuple):
     skipped: tuple[int, ...] = ()  # residual blocks that are left out, counted from 1
 
     @property
-    def body(self) -> "Subnetwork":
+    def body(self) -> Subnetwork:
         """What decides the features, whatever the cut and the pooling."""
         return self._replace(blocks=0, pooling=POOLINGS[0])
 

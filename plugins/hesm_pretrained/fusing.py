@@ -2,17 +2,14 @@
 
 import copy
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-from timm.models.efficientnet import SqueezeExcite
+from timm.models.efficientnet import SqueezeExcite  # type: ignore[attr-defined]
 from torch import Tensor, nn
 
-from hesm.nn.layers import BatchNorm, Depthwise, folded
-from hesm.nn.layers.layout import spatial_mean
+from hesm.nn.layers import BatchNorm, Depthwise, folded, spatial_mean
 from hesm.training import Device
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 class ConvNorm(nn.Module):
@@ -72,7 +69,7 @@ def fuse(model: nn.Module) -> None:
 
 
 @torch.no_grad()
-def frozen_copy(module: Module, device: Device) -> Module:
+def frozen_copy[Module: nn.Module](module: Module, device: Device) -> Module:
     """For inference alone: its batch norms are folded once, and it computes in one precision."""
     holder: Any = nn.Sequential(copy.deepcopy(module))
     for parent in list(holder.modules()):
@@ -90,7 +87,7 @@ def use_fused_attention(module: nn.Module, is_fused: bool) -> None:
             vars(each)["fused_attn"] = is_fused
 
 
-def channels_last(module: Module) -> Module:
+def channels_last[Module: nn.Module](module: Module) -> Module:
     for each in module.modules():
         if isinstance(each, nn.Conv2d):
             each.to(memory_format=torch.channels_last)

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from hesm.core import InputError
 from hesm.data import Shape
-from hesm.nn.layers.layout import is_tuned
 from hesm.training import Device
 from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.backbone import Backbone
@@ -34,7 +33,7 @@ class Pooling(nn.Module):
 
     def pool(self, x: Tensor) -> list[Tensor]:
         """A vector for each of the `parts`."""
-        if x.ndim == 4 and is_tuned(x):  # as a list of places, its gradient stays channels-last
+        if x.ndim == 4 and x.requires_grad:  # as a list of places, its gradient stays channels-last
             x = x.permute(0, 2, 3, 1).flatten(1, 2)
         places, axes = (x, (2, 3)) if x.ndim == 4 else (x[:, self._prefix_tokens :], (1,))
         reduce: dict[str, Any] = {"mean": places.mean, "max": places.amax}

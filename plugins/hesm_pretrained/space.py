@@ -1,12 +1,10 @@
 """The space of subnetworks: how they are drawn, varied, encoded and built."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +18,6 @@ from hesm_pretrained.options import SIZES, PretrainedOptions, name_of
 if TYPE_CHECKING:
     from hesm_pretrained.backbone import Backbone
 
-T = TypeVar("T")
 
 USUAL_SIZES = tuple(size for size in SIZES if 64 <= size <= 224)  # until a run has chosen
 PRUNED_SHARE = 0.2  # of random networks have fewer channels, and as many skip a block
@@ -235,5 +232,5 @@ def _within(factor: float, ranking: Sequence[Measurement]) -> list[Measurement]:
     return [each for each in ranking if each.metrics["ranking_loss"] <= bound]
 
 
-def _pick(values: Sequence[T], rng: Generator) -> T:
+def _pick[T](values: Sequence[T], rng: Generator) -> T:
     return values[int(rng.random() * len(values))]

@@ -67,6 +67,6 @@ def _read(path: Path) -> Pixels:
                 content = file.read(math.prod(shape))
                 if len(content) == math.prod(shape):
                     return np.frombuffer(content, np.uint8).reshape(shape)
-    except (struct.error, gzip.BadGzipFile):
+    except struct.error, gzip.BadGzipFile:
         pass
     raise InputError(f"{path} is not a whole IDX file of unsigned bytes. Get it again.")

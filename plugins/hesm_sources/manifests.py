@@ -152,7 +152,7 @@ def _version(path: Path, names: list[str]) -> str:
     for name in names:
         try:
             versions.append(f"{name}:{file_version(path.parent / name)}")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             missing.append(name)
     if missing:
         raise InputError(

@@ -1,7 +1,5 @@
 """Shared weights that are trained one sampled path at a time."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field

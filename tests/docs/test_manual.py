@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALLER = {
     "--time 30m": "--backbone=tiny --trials=4 --set=plan.winner_epochs=1 --no-tracking",
+    "--time 5m": "--backbone=tiny --trials=4 --set=plan.winner_epochs=1 --no-tracking",
     "--epochs 100": "--epochs 1 --no-tracking",
     "--seeds 50": "--seeds 2 --trials 10 --workers 1 --no-tracking",
     "--trials 50": "--trials 10 --no-tracking",
@@ -63,7 +64,6 @@ def follow(page):
         assert (program, done.exit_code) == ("hesm", 0), done.output
         outputs[arguments[0]] = done.stdout
     assert outputs["predict"].split()[:2] == ["new.jpg", "green"]
-    assert Path("runs/a/report.html").exists()
 
 
 def test_the_readme(capsys):
@@ -75,6 +75,7 @@ def test_the_readme(capsys):
 
 def test_the_tutorial_on_images():
     follow("docs/tutorial.md")
+    assert Path("runs/a/report.html").exists()
     (code,) = blocks("docs/tutorial.md", "python")
     without_torch = "import sys; sys.modules['torch'] = sys.modules['hesm'] = None\n"
     assert subprocess.check_output([sys.executable, "-c", without_torch + code]) == b"green\n"

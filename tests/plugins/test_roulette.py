@@ -37,5 +37,5 @@ def test_the_archive_keeps_the_best_measured_and_no_prediction():
 )
 def test_slices_of_the_wheel(wheel, scores, share):
     roulette = Roulette(wheel=wheel, crossover=1, immigrants=0)
-    roulette.tell(list(map(measured, "ab", scores)))
+    roulette.tell(list(map(measured, "ab", scores, strict=True)))
     assert parents(roulette)[0]["a"] / 4000 == pytest.approx(share, abs=0.03)

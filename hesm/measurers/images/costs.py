@@ -1,7 +1,7 @@
 """The parameters, FLOPs and latency of a run's architectures: measured, or else estimated."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from hesm.nn.building import build_network, count_cost
 COUNTED_EXACTLY = 64  # architectures; counting builds each, so later candidates are estimated
 MIN_TIMINGS = 5  # before latency is estimated
 
-Recall: TypeAlias = Callable[[str, Callable[[], float]], float]
+type Recall = Callable[[str, Callable[[], float]], float]
 
 
 class CostModel:

@@ -83,4 +83,4 @@ class TableMeasurer(Measurer):
 
 
 def shuffled(architectures: Sequence[Architecture], rng: Generator) -> Iterator[Architecture]:
-    return map(architectures.__getitem__, rng.permutation(len(architectures)))
+    return (architectures[index] for index in rng.permutation(len(architectures)).tolist())

@@ -2,7 +2,17 @@
 
 from hesm.nn.layers.depthwise import AveragePool, Depthwise
 from hesm.nn.layers.folding import Folding, folded
+from hesm.nn.layers.layout import spatial_mean
 from hesm.nn.layers.network import DropPath, Network
 from hesm.nn.layers.norm import BatchNorm
 
-__all__ = ["AveragePool", "BatchNorm", "Depthwise", "DropPath", "Folding", "Network", "folded"]
+__all__ = [
+    "AveragePool",
+    "BatchNorm",
+    "Depthwise",
+    "DropPath",
+    "Folding",
+    "Network",
+    "folded",
+    "spatial_mean",
+]

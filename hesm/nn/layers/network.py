@@ -1,11 +1,10 @@
 """The base class of networks that support drop-path or an auxiliary head."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from torch import Tensor, nn
 
-DropPath: TypeAlias = Callable[[Tensor], Tensor]
+type DropPath = Callable[[Tensor], Tensor]
 """Zeroes a branch's output for some of the images in a batch."""
 
 

@@ -80,7 +80,7 @@ def as_figure(comparison: Comparison, groups: Mapping[str, Sequence[Entry]], for
         return canvas.render(_draw(comparison.rows, groups), format)
 
 
-def _draw(rows: Sequence[Row], groups: Mapping[str, Sequence[Entry]]) -> "Figure":
+def _draw(rows: Sequence[Row], groups: Mapping[str, Sequence[Entry]]) -> Figure:
     from hesm.views.canvas import label, new_figure, score_axis
 
     figure, (during, after) = new_figure(10.4, 3.6 + 0.11 * len(rows), panels=2)

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Sequence
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 SWEEPS = 12
 
-Point: TypeAlias = tuple[int, float]  # column, and height; in a column, points are 1 or more apart
+type Point = tuple[int, float]  # column, and height; in a column, points are 1 or more apart
 
 
 class Layout(NamedTuple):
