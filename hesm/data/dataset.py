@@ -1,5 +1,6 @@
 """The one form in which training sees any source."""
 
+import mmap
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any
@@ -49,6 +50,14 @@ class ImageSet:
         """How much each of these images counts towards the `metric`."""
         labels = self.labels[indices]
         return 1 / np.bincount(labels)[labels] if self.is_unbalanced else np.ones(len(labels))
+
+    def release_pages(self) -> None:
+        """Leave the images that have been read to the system's file cache, which can drop them."""
+        source: Any = self.images
+        while isinstance(source, np.memmap):
+            source = source.base
+        if isinstance(source, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):  # Windows lacks it
+            source.madvise(mmap.MADV_DONTNEED)
 
     def statistics(self) -> tuple[list[float], list[float]]:
         """Each colour's mean and standard deviation in a sample of the training split, of 255."""

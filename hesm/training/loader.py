@@ -17,6 +17,7 @@ from hesm.training.augmentation import crop_and_turn, cut_out, resize, shift_and
 from hesm.training.device import Device
 
 DEVICE_MEMORY_SHARE = 0.25  # images that need less of a GPU's memory stay on it
+MAX_MAPPED_BYTES = 2**29  # of the images' file, that count towards the memory of this process
 
 Batch = tuple[Tensor, Tensor]  # images and labels
 
@@ -50,6 +51,7 @@ class BatchLoader:
         self._labels = torch.tensor(data.labels, device=self._images.device)
         self._scale = 1 / torch.tensor(self.std, device=place)
         self._offset = -torch.tensor(self.mean, device=place) * self._scale
+        self._mapped_bytes = 0
         self._cumulative_odds = None
         if data.is_unbalanced:
             labels = data.labels[data.train]
@@ -109,6 +111,10 @@ class BatchLoader:
             each.index_select(0, indices).to(self.device.place, non_blocking=True)
             for each in (self._images, self._labels)
         )
+        self._mapped_bytes += images.nbytes
+        if MAX_MAPPED_BYTES < self._mapped_bytes < self.data.images.nbytes:
+            self._mapped_bytes = 0
+            self.data.release_pages()
         return images, labels
 
     def _normalise(self, images: Tensor) -> Tensor:

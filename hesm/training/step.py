@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from hesm.nn import Recipe
-from hesm.nn.layers import Network
+from hesm.nn.layers import Network, Regularised
 from hesm.training.augmentation import drop_paths
 from hesm.training.device import Device
 from hesm.training.optimizers import UPDATE_RULES
@@ -62,17 +62,19 @@ class Step:
             each.grad = None
 
     def _loss_and_accuracy(self, network: nn.Module, images: Tensor, labels: Tensor) -> Tensor:
-        recipe = self._recipe
-        drop_path = partial(drop_paths, rate=self._drop_rate)
+        recipe, penalty = self._recipe, None
         if isinstance(network, Network):
-            logits, auxiliary = network.training_logits(
-                images, drop_path if recipe.drop_path else None
-            )
+            drop_path = partial(drop_paths, rate=self._drop_rate) if recipe.drop_path else None
+            logits, auxiliary = network.training_logits(images, drop_path)
+            if auxiliary is not None:
+                penalty = recipe.auxiliary_weight * cross_entropy(auxiliary.float(), labels)
+        elif isinstance(network, Regularised):
+            logits, penalty = network.logits_and_penalty(images)
         else:
-            logits, auxiliary = network(images), None
+            logits = network(images)
         loss = cross_entropy(logits.float(), labels, label_smoothing=recipe.label_smoothing)
-        if auxiliary is not None:
-            loss = loss + recipe.auxiliary_weight * cross_entropy(auxiliary.float(), labels)
+        if penalty is not None:
+            loss = loss + penalty
         return torch.stack([loss, (logits.argmax(dim=1) == labels).float().mean()])
 
     def _unscale(self, weights: Sequence[Tensor]) -> None:

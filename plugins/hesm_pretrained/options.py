@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from hesm.core import Options
 
@@ -34,6 +34,13 @@ class PretrainedOptions(Options):
     )
     probe_images: int | None = Field(
         None, ge=8, description="Images that a candidate is measured on; unless set, by the time."
+    )
+    distil: bool = Field(True, description="Under a limit, let the winner learn from a teacher.")
+    teacher: Annotated[str, AfterValidator(lambda given: source_of(given))] | None = Field(
+        None, description="A timm name or folder; unless set, the largest that the time allows."
+    )
+    teacher_size: Size | None = Field(
+        None, description="The side of its input; unless set, what the time allows."
     )
 
     @field_validator("backbones", mode="before")

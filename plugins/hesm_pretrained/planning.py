@@ -1,6 +1,7 @@
 """Narrows the space to the backbones and sizes that a run's time and limits allow."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -27,7 +28,8 @@ PASS_IMAGES = 2500  # of the training images; with more, a network learns from w
 PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
 MIN_PROBE_IMAGES_PER_CLASS = 8
 MAX_VALIDATION_IMAGES = 1000  # that a tuned network is scored on
-TEST_COST = 1.6  # passes for each test image, since near ties are settled in fp32
+TEACHER_SHARE = 0.2  # of the run, at most, goes to a teacher's pass over the training images
+TIE_COST = 0.6  # passes for each image, to settle near ties in fp32 after a pass in 16 bits
 TIMED_SIZE, TIMED_SECONDS = 128, 0.05  # the nominal time of the batch that is timed
 PEAK_FLOPS = 2e11  # a second; no single thread of ONNX Runtime is faster
 
@@ -42,7 +44,13 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
     sources = list(options.backbones)
     if options.largest_sizes is None and brief.limits:
         sources = _within_limits(space, brief, sizes[0])
+    teacher, teacher_size = _choose_teacher(space, brief, sizes)
     sources = _fetch(sources, brief, are_needed="backbones" in options.model_fields_set)
+    teaching = {}
+    if teacher:
+        with suppress(Unavailable):
+            _fetch([teacher], brief, are_needed=bool(options.teacher))
+            teaching = {"teacher": teacher, "teacher_size": teacher_size}
     largest = options.largest_sizes
     if largest is None:
         backbones = {name_of(each): space.backbone(name_of(each), True) for each in sources}
@@ -67,7 +75,33 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
         "largest_sizes": largest,
         "prune": bool(brief.limits) if options.prune is None else options.prune,
         "probe_images": options.probe_images or round(probe_images),
-    }
+        "distil": options.distil,
+    } | teaching
+
+
+def tie_cost(device: Device) -> float:
+    return 0.0 if device.dtype == torch.float32 else TIE_COST
+
+
+def _choose_teacher(
+    space: PretrainedSpace, brief: Brief, sizes: list[int]
+) -> tuple[str, int] | tuple[None, None]:
+    """Under a limit, the largest backbone, at a size at which it sees all the images in time."""
+    options = space.options
+    is_wanted = options.teacher or (brief.limits and options.largest_sizes is None)
+    if not (options.distil and is_wanted):
+        return None, None
+    source = options.teacher or max(
+        options.backbones, key=lambda each: space.backbone(name_of(each)).parameter_count
+    )
+    if options.teacher_size:
+        return source, options.teacher_size
+    useful = [each for each in sizes if each >= USEFUL_SIZE] or sizes[-1:]
+    seconds = TEACHER_SHARE * brief.seconds / brief.split_sizes[0]
+    side = _side_within(space.backbone(source), brief, seconds)
+    if side < useful[0] and not options.teacher:
+        return None, None
+    return source, max((each for each in useful if each <= side), default=useful[0])
 
 
 def _sizes(brief: Brief) -> list[int]:
@@ -127,6 +161,15 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
 
 
 def _affordable_side(backbone: Backbone, brief: Brief) -> float:
+    train, validation, test = brief.split_sizes
+    images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES)
+    passes = images + (1 + tie_cost(brief.device)) * test
+    allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
+    return _side_within(backbone, brief, allowed / passes)
+
+
+def _side_within(backbone: Backbone, brief: Brief, allowed: float) -> float:
+    """Of an image that the whole backbone takes in so many seconds."""
     shape = backbone.input(TIMED_SIZE, brief.context.native)
     whole = Subnetwork("", TIMED_SIZE, len(backbone.blocks))
     seconds = sum(nominal_seconds(backbone, whole, shape, brief.device.place.type))
@@ -135,10 +178,7 @@ def _affordable_side(backbone: Backbone, brief: Brief) -> float:
         seconds = _time_one_image(
             frozen_layers(backbone, whole, shape, brief.device), shape, count, brief.device
         )
-    train, validation, test = brief.split_sizes
-    images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES) + TEST_COST * test
-    allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
-    return _side(shape) * math.sqrt(allowed / (images * seconds))
+    return _side(shape) * math.sqrt(allowed / seconds)
 
 
 @torch.inference_mode()

@@ -25,6 +25,9 @@ class PrefixLoader(BatchLoader):
     def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
         return map(self._through_prefix, self._source.plain(indices, batch_size))
 
+    def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
+        return self._source.order(batch_size, seed, start)
+
     @torch.no_grad()
     def _through_prefix(self, batch: Batch) -> Batch:
         images, labels = batch
@@ -44,8 +47,7 @@ class CachingLoader(PrefixLoader):
         self._seen, self._mirrored = np.zeros((2, len(source.data.labels)), bool)
 
     def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
-        data = replace(self.data, train=self.data.train[self._seen[self.data.train]])
-        order = BatchLoader(data, self.device).order(recipe.batch_size, seed, start)
+        order = self.order(recipe.batch_size, seed, start)
         for step, indices in enumerate((each.numpy() for each in order), start):
             coins = derive_rng(seed, "mirror", step).random(len(indices)) < 0.5
             yield self._cached(indices, coins & self._mirrored[indices])
@@ -55,6 +57,10 @@ class CachingLoader(PrefixLoader):
         for batch in _batches(indices, batch_size):
             self._store(batch, is_mirrored=False)
             yield self._cached(batch, np.zeros(len(batch), bool))
+
+    def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
+        data = replace(self.data, train=self.data.train[self._seen[self.data.train]])
+        return BatchLoader(data, self.device).order(batch_size, seed, start)
 
     def add_mirrored(self, indices: np.ndarray, batch_size: int) -> None:
         self._mirrored[indices] = True

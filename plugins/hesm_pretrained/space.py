@@ -110,6 +110,13 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
             credits={"backbone": architecture.backbone, "licence": licence},
         )
 
+    @property
+    def teacher(self) -> Subnetwork | None:
+        source, size = self.options.teacher, self.options.teacher_size
+        if not (source and size):
+            return None
+        return Subnetwork(source, size, len(self.backbone(source).blocks))
+
     def sizes_of(self, name: str) -> list[int]:
         backbone = self.backbone(name)
         if backbone.fixed_size:

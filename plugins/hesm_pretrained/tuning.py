@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hesm.core import Outcome, Weights
 from hesm.training import (
@@ -22,10 +22,12 @@ from hesm.training import (
     score_logits,
     settle_ties,
 )
+from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.costs import nominal_seconds
+from hesm_pretrained.distilling import Student, TeachingLoader, teachers_features
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork, count_frozen
-from hesm_pretrained.planning import MAX_VALIDATION_IMAGES, TEST_COST
+from hesm_pretrained.planning import MAX_VALIDATION_IMAGES, tie_cost
 from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader
 from hesm_pretrained.probing import interleave_classes
 from hesm_pretrained.ridge import brier_loss, fit_ridge
@@ -36,6 +38,7 @@ MIN_HEAD_SHARE = 0.25  # of all the time left, in case scoring and exporting wou
 HEAD_IMAGES = 2000  # are enough for a head that tuning will go on from
 CACHE_BYTES = 1.2e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
+TEACHER_SHARE = 0.6  # of the time left; a slower teacher is not consulted
 MIN_STEPS = 20  # a shorter tuning does not beat the head that it starts from
 ENOUGH_EPOCHS, ENOUGH_STEPS = 30, 300  # without --time, a tuning ends once it has had both
 BACKWARD_COST = 4  # tuning a layer takes so many times as long as running it frozen
@@ -50,6 +53,7 @@ class Contender(NamedTuple):
     logits: Tensor
     weights: Weights
     is_tuned: bool
+    is_distilled: bool
 
 
 class Tuning:
@@ -58,7 +62,7 @@ class Tuning:
         self._task, self._assignment = task, assignment
         space, subnetwork, loader = task.space, assignment.architecture, task.loader
         assert isinstance(space, PretrainedSpace)
-        self._data, device = loader.data, loader.device
+        self._space, self._data, device = space, loader.data, loader.device
         backbone, shape = space.backbone(subnetwork.backbone, needs_weights=True), self._data.shape
         self._network = build_subnetwork(backbone, subnetwork, shape, task.context.classes)
         self._network.to(device.place)
@@ -68,7 +72,7 @@ class Tuning:
         self._validation = interleave_classes(self._data, self._data.validation)[
             :MAX_VALIDATION_IMAGES
         ]
-        seconds = nominal_seconds(backbone, subnetwork, shape, device.place.type)
+        seconds = self._nominal_seconds(subnetwork)
         self._pass_seconds, self._prefix_share = sum(seconds), sum(seconds[:frozen]) / sum(seconds)
         if assignment.by_clock:
             self._pass_seconds = self._time_one_image()
@@ -76,6 +80,7 @@ class Tuning:
         # A transformer's prefix costs several times as much as tuning the rest of it.
         self._loader = PrefixLoader(loader, prefix)
         output, _ = next(self._loader.plain(self._validation[:1], 1))
+        self._prefix_shape = output.shape[1:]
         self._cache_bytes = output.nbytes * (len(self._data.train) + len(self._validation))
         self._is_cached = backbone.is_transformer and device.place.type == "cpu"
         self._is_cached &= self._cache_bytes <= CACHE_BYTES
@@ -101,7 +106,7 @@ class Tuning:
             self._network.load_state_dict(inherited)
             self._validate(is_tuned=True)
         self._add_mirror_images()
-        done = self._fine_tune()
+        done = self._fine_tune(self._consult_teacher())
 
         best = min(self._contenders, key=lambda each: each.loss)
         logits = best.logits
@@ -111,6 +116,7 @@ class Tuning:
         scored = score_logits(logits, self._data, self._validation)
         metrics = {"ranking_loss": best.loss, "loss": scored.loss, "score_error": scored.error}
         metrics |= {"steps": done.steps, "train_loss": done.loss, "tuned": int(best.is_tuned)}
+        metrics |= {"distilled": int(best.is_distilled)}
         metrics |= {"first_loss": self._contenders[0].loss, "last_loss": self._contenders[-1].loss}
         seconds = time.perf_counter() - self._began - self._validate_seconds
         return Outcome(scored.score, seconds, self._validate_seconds, metrics, weights=best.weights)
@@ -147,8 +153,26 @@ class Tuning:
             loader.add_mirrored(train, inference_batch_size(loader))
             self._nominally_spent += seconds
 
-    def _fine_tune(self) -> Training:
+    def _consult_teacher(self) -> Tensor | None:
+        """Only the last stage learns from a teacher, so the one before it is the rival to beat."""
+        task, assignment, teacher = self._task, self._assignment, self._space.teacher
+        if not (teacher and assignment.is_last and assignment.steps):
+            return None
+        own, teachers = (sum(self._nominal_seconds(x)) for x in (assignment.architecture, teacher))
+        seconds = len(self._data.train) * self._pass_seconds * teachers / own
+        has_time = seconds < TEACHER_SHARE * self._seconds_left() or assignment.steps < math.inf
+        if not task.recall(lambda: has_time):  # a resumed training must have the same layers
+            return None
+        self._nominally_spent += seconds
+        return teachers_features(task, teacher, assignment.architecture)
+
+    def _fine_tune(self, taught: Tensor | None) -> Training:
         task, steps = replace(self._task, loader=self._loader), self._assignment.steps
+        network: nn.Module = self._suffix
+        if taught is not None:
+            task = replace(task, loader=TeachingLoader(self._loader, taught))
+            network = Student(self._suffix, taught.shape[1], self._prefix_shape)
+            network.to(self._loader.device.place)
         seconds = self._seconds_left() - self._seconds_after_tuning()
         passes = BACKWARD_COST * (1 - self._prefix_share)
         passes += 0 if self._is_cached else self._prefix_share
@@ -161,20 +185,20 @@ class Tuning:
             enough = max(ENOUGH_EPOCHS * task.epoch_steps, ENOUGH_STEPS)
             effort = Effort(round(min(affordable, enough)) if steps == math.inf else steps)
         try:
-            done = task.train(self._suffix, effort, self._assignment.seed)
+            done = task.train(network, effort, self._assignment.seed)
         except FloatingPointError:  # it diverged, so the weights from before it are the better
             return Training(0, 0.0, 0.0)
         if not self._is_cached:  # the statistics are still those of augmented images
             recalibrate(self._suffix, self._loader)
-        self._validate(is_tuned=True)
+        self._validate(is_tuned=True, is_distilled=taught is not None)
         return done
 
-    def _validate(self, is_tuned: bool) -> None:
+    def _validate(self, is_tuned: bool, is_distilled: bool = False) -> None:
         began = time.perf_counter()
         logits = infer(self._suffix.eval(), self._loader, self._validation)
         weights = {name: x.to("cpu", copy=True) for name, x in self._network.state_dict().items()}
         loss = brier_loss(logits, self._data, self._validation)
-        self._contenders.append(Contender(loss, logits, weights, is_tuned))
+        self._contenders.append(Contender(loss, logits, weights, is_tuned, is_distilled))
         self._validate_seconds += time.perf_counter() - began
 
     def _seconds_left(self) -> float:
@@ -190,11 +214,17 @@ class Tuning:
             passes = len(self._validation) * (1 - self._prefix_share)
         if not (self._assignment.is_last and self._assignment.by_clock):
             return passes * self._pass_seconds
-        passes += TEST_COST * len(data.test) + (TEST_COST - 1) * len(self._validation)
+        ties = tie_cost(self._loader.device) * (len(data.test) + len(self._validation))
+        passes += len(data.test) + ties
         decoding = len(data.test) * native.height * native.width * DECODING_SECONDS_PER_PIXEL
         params = sum(each.numel() for each in self._network.parameters())
         export = EXPORT_SECONDS + params * EXPORT_SECONDS_PER_PARAMETER
         return passes * self._pass_seconds + decoding + export
+
+    def _nominal_seconds(self, subnetwork: Subnetwork) -> list[float]:
+        shape = self._space.network(subnetwork, self._task.context).input
+        backbone, device = self._space.backbone(subnetwork.backbone), self._task.loader.device
+        return nominal_seconds(backbone, subnetwork, shape, device.place.type)
 
     def _time_one_image(self) -> float:
         loader, passes = self._task.loader, []

@@ -1,4 +1,8 @@
 import itertools
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +38,8 @@ CPU = Device.choose("cpu")
     ],
 )
 def test_every_recipe_learns(device, precision, recipe):
+    if (device, precision, CPU.precision) == ("cpu", "bf16", "fp32") and "flip" in recipe:
+        pytest.skip("the auxiliary head takes minutes in emulated bf16")
     loader = BatchLoader(load(find(colour_arrays(30))), Device.choose(device, precision))
     stack = Stack(3, 4, 3, auxiliary="auxiliary_weight" in recipe)
     genotype = SPACE.parse(DARTS_V2.replace("sep_conv_3x3', 1", "skip_connect', 1"))
@@ -43,6 +49,23 @@ def test_every_recipe_learns(device, precision, recipe):
     recalibrate(network, loader)
     assert evaluate(network, loader, loader.data.test).score == 1
     assert done.steps == curve[-1].step == 30
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's account of memory")
+def test_images_that_were_read_do_not_stay_in_the_memory_of_the_process(monkeypatch):
+    def mapped_kilobytes():
+        return int(re.search(r"RssFile:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    monkeypatch.setattr("hesm.training.loader.MAX_MAPPED_BYTES", 2**20)
+    images = np.memmap("images", np.uint8, "w+", shape=(600, 128, 128, 3))
+    images[:] = 7
+    data = replace(load(find(colour_arrays(200))), images=images)
+    loader = BatchLoader(data, CPU, [0], [1])
+    next(loader.plain(np.arange(8), 8))
+    before = mapped_kilobytes()
+    for batch, _ in loader.plain(np.arange(600), 8):
+        assert torch.allclose(batch, torch.tensor(7 / 255))
+    assert mapped_kilobytes() < before - 20_000
 
 
 def test_divergence_is_an_error_not_a_score():

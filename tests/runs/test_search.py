@@ -14,6 +14,7 @@ from hesm.data import find, load
 from hesm.runs.model import open_model
 
 
+@pytest.mark.slow
 def test_the_default_search_reaches_97_percent_on_the_digits():
     """On a fraction of the README's budget; benchmarks/first_run.py has the whole."""
     shorter = {"plan.finalists": 2, "plan.winner_epochs": 6}

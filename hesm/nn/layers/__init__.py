@@ -3,7 +3,7 @@
 from hesm.nn.layers.depthwise import AveragePool, Depthwise
 from hesm.nn.layers.folding import Folding, folded
 from hesm.nn.layers.layout import spatial_mean
-from hesm.nn.layers.network import DropPath, Network
+from hesm.nn.layers.network import DropPath, Network, Regularised
 from hesm.nn.layers.norm import BatchNorm
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "DropPath",
     "Folding",
     "Network",
+    "Regularised",
     "folded",
     "spatial_mean",
 ]

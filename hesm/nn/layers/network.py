@@ -1,5 +1,6 @@
-"""The base class of networks that support drop-path or an auxiliary head."""
+"""Base classes for networks that give the training loop more than their logits."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from torch import Tensor, nn
@@ -9,8 +10,16 @@ type DropPath = Callable[[Tensor], Tensor]
 
 
 class Network(nn.Module):
+    """Supports drop-path or an auxiliary head."""
+
     def training_logits(
         self, images: Tensor, drop_path: DropPath | None
     ) -> tuple[Tensor, Tensor | None]:
         """The logits, and those of the auxiliary head if there is one."""
         return self(images), None
+
+
+class Regularised(nn.Module, ABC):
+    @abstractmethod
+    def logits_and_penalty(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """In training: the logits, and a term that is added to the loss."""
