@@ -4,6 +4,7 @@ import copy
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from hesm.core import derive_rng, derive_seed
-from hesm.data import ImageSet
+from hesm.data import ImageSet, Shape
 from hesm.nn import Recipe
 from hesm.training.augmentation import crop_and_turn, cut_out, resize, shift_and_flip
 from hesm.training.device import Device
@@ -62,6 +63,12 @@ class BatchLoader:
         """The same loader, for a network that needs too much memory for whole batches."""
         other = copy.copy(self)
         other.pieces = pieces
+        return other
+
+    def at(self, shape: Shape) -> BatchLoader:
+        """The same loader, with its images resized to this shape."""
+        other = copy.copy(self)
+        other.data = replace(self.data, resized=shape)
         return other
 
     def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:

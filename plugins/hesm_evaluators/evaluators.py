@@ -64,7 +64,7 @@ class Hierarchical(Evaluator):
         self, candidates: Sequence[Architecture], history: History, predictor: Predictor
     ) -> Iterator[Prediction | Request]:
         if not history.scored():
-            yield from map(Request, candidates)
+            yield from self._initial_requests(candidates, history)
             return
         yield from promotions(history, self.options.promote)
         predictor.fit(training_data(history), self.options.by_rank)
@@ -82,6 +82,17 @@ class Hierarchical(Evaluator):
                     wanted -= is_wanted
                     continue
             yield each
+
+    def _initial_requests(
+        self, candidates: Sequence[Architecture], history: History
+    ) -> Iterator[Request]:
+        """Half of them if they share work, so that a short search gets to their cheap siblings."""
+        is_shared = self.options.siblings and history.space.shared_work(candidates[0]) is not None
+        wanted = math.ceil(self.options.initial / 2) if is_shared else math.inf
+        for each in candidates:
+            if wanted:
+                yield Request(each)
+                wanted -= bool(history.levels_tried(each))
 
 
 class SurrogateOnly(Evaluator):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from hesm.core import InputError
 
-POOLINGS = ("mean", "max", "mean+max")
+POOLINGS = ("mean", "std", "mean+std")
 INNER_PERCENTS = (100, 75, 50)
 PATTERN = re.compile(
     r"(?P<backbone>.+?)\(size=(?P<size>\d{1,4}), ?blocks=(?P<blocks>\d{1,3}), ?"
-    r"pooling=(?P<pooling>mean|max|mean\+max)(?:, ?inner=(?P<inner>100|[1-9]\d)%)?"
+    r"pooling=(?P<pooling>mean|std|mean\+std)(?:, ?inner=(?P<inner>100|[1-9]\d)%)?"
     r"(?:, ?skip=(?P<skipped>\d{1,3}(?:\+\d{1,3})*))?\)"
 )
 

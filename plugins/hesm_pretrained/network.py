@@ -17,7 +17,10 @@ from hesm_pretrained.fusing import channels_last, frozen_copy
 from hesm_pretrained.pruning import prune
 
 DROPOUT = 0.2
+MIN_VARIANCE = 1e-4
+HEAD_GAIN = 0.1  # on its inputs, so that a head that was fitted well moves slowly in tuning
 TUNED_TRANSFORMER_BLOCKS = 2
+FROZEN_SHARE = 0.5  # of a convolutional network's blocks
 
 
 class Pooling(nn.Module):
@@ -36,8 +39,12 @@ class Pooling(nn.Module):
         if x.ndim == 4 and x.requires_grad:  # as a list of places, its gradient stays channels-last
             x = x.permute(0, 2, 3, 1).flatten(1, 2)
         places, axes = (x, (2, 3)) if x.ndim == 4 else (x[:, self._prefix_tokens :], (1,))
-        reduce: dict[str, Any] = {"mean": places.mean, "max": places.amax}
-        return [reduce[part](axes) if part in reduce else x[:, 0].clone() for part in self.parts]
+        mean = places.mean(axes, keepdim=True)
+        vectors = {"mean": mean.flatten(1)}
+        if "std" in self.parts:  # torch's own is slower, and its gradient is not finite at zero
+            variance = (places - mean).float().square().mean(axes)
+            vectors["std"] = (variance + MIN_VARIANCE).sqrt().to(x.dtype)
+        return [vectors[part] if part in vectors else x[:, 0].clone() for part in self.parts]
 
 
 class Head(nn.Module):
@@ -51,11 +58,10 @@ class Head(nn.Module):
         norm: Any = self.norm
         with torch.autocast(features.device.type, enabled=False):
             if norm.training:
-                return self.linear(self.dropout(norm(features.float())))
+                return self.linear(HEAD_GAIN * self.dropout(norm(features.float())))
             # Written out, since the quick ONNX exporter cannot tell a transformer's width.
-            return self.linear(
-                (features - norm.running_mean) / (norm.running_var + norm.eps).sqrt()
-            )
+            scale = HEAD_GAIN / (norm.running_var + norm.eps).sqrt()
+            return self.linear((features - norm.running_mean) * scale)
 
 
 def check_fits(backbone: Backbone, subnetwork: Subnetwork) -> None:
@@ -100,12 +106,12 @@ def _frozen_block(backbone: Backbone, inner: int, device: Device, number: int) -
     return frozen_copy(_block(backbone, inner, number), device)
 
 
-def count_frozen(backbone: Backbone, subnetwork: Subnetwork) -> int:
+def count_frozen(backbone: Backbone, subnetwork: Subnetwork, share: float | None = None) -> int:
     """How many of the first layers are never tuned. Those after any pruning must be."""
     if backbone.is_transformer:
         frozen = max(subnetwork.blocks + 1 - TUNED_TRANSFORMER_BLOCKS, 1)
     else:
-        frozen = 1 + subnetwork.blocks // 2
+        frozen = 1 + int(subnetwork.blocks * (FROZEN_SHARE if share is None else share))
     pruned = [backbone.cuts[0] + 1] * (subnetwork.inner < 100)
     return min([frozen, *pruned, *subnetwork.skipped])
 

@@ -35,6 +35,9 @@ class PretrainedOptions(Options):
     probe_images: int | None = Field(
         None, ge=8, description="Images that a candidate is measured on; unless set, by the time."
     )
+    frozen: float | None = Field(
+        None, ge=0, lt=1, description="Share of a CNN's blocks not tuned; unless set, by the time."
+    )
     distil: bool = Field(True, description="Under a limit, let the winner learn from a teacher.")
     teacher: Annotated[str, AfterValidator(lambda given: source_of(given))] | None = Field(
         None, description="A timm name or folder; unless set, the largest that the time allows."

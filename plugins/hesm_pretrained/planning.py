@@ -15,7 +15,7 @@ from hesm_pretrained import hub
 from hesm_pretrained.architecture import INNER_PERCENTS, Subnetwork
 from hesm_pretrained.backbone import Backbone
 from hesm_pretrained.costs import estimate_cost, nominal_seconds
-from hesm_pretrained.network import frozen_layers
+from hesm_pretrained.network import FROZEN_SHARE, frozen_layers
 from hesm_pretrained.options import SIZES, name_of
 from hesm_pretrained.space import PretrainedSpace
 
@@ -23,12 +23,14 @@ UPSCALED_SIZE = 128  # smaller images may be enlarged to this, since backbones n
 SMALLEST_SIZE = 64  # unless a limit calls for less
 USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster ones
 # One pass over the images may take this share of the run. A transformer needs only one.
-PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.06, 0.45
+PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.12, 0.45
+PROBE_SHARE = 0.1  # of the run, at most, goes to one probe
 PASS_IMAGES = 2500  # of the training images; with more, a network learns from what it has time for
 PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
 MIN_PROBE_IMAGES_PER_CLASS = 8
 MAX_VALIDATION_IMAGES = 1000  # that a tuned network is scored on
 TEACHER_SHARE = 0.2  # of the run, at most, goes to a teacher's pass over the training images
+SHORT_RUN_SECONDS, SHORT_RUN_FROZEN_SHARE = 200, 0.73  # there, more steps beat more tuned blocks
 TIE_COST = 0.6  # passes for each image, to settle near ties in fp32 after a pass in 16 bits
 TIMED_SIZE, TIMED_SECONDS = 128, 0.05  # the nominal time of the batch that is timed
 PEAK_FLOPS = 2e11  # a second; no single thread of ONNX Runtime is faster
@@ -39,7 +41,7 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
     if only := brief.architecture:
         source = space.sources.get(only.backbone, only.backbone)
         _fetch([source], brief, are_needed=True)
-        return {"backbones": [source], "sizes": [only.size]}
+        return {"backbones": [source], "sizes": [only.size], "frozen": options.frozen}
     sizes = sorted(options.sizes or _sizes(brief))
     sources = list(options.backbones)
     if options.largest_sizes is None and brief.limits:
@@ -51,10 +53,13 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
         with suppress(Unavailable):
             _fetch([teacher], brief, are_needed=bool(options.teacher))
             teaching = {"teacher": teacher, "teacher_size": teacher_size}
+    probe_images = options.probe_images or _probe_images(brief)
     largest = options.largest_sizes
     if largest is None:
         backbones = {name_of(each): space.backbone(name_of(each), True) for each in sources}
-        sides = {name: _affordable_side(each, brief) for name, each in backbones.items()}
+        sides = {
+            name: _affordable_side(each, brief, probe_images) for name, each in backbones.items()
+        }
         if "backbones" not in options.model_fields_set:
             useful = max(min(USEFUL_SIZE, sizes[-1]), sizes[0])
             least = min(useful, max(sides.values()))  # the fastest always stays
@@ -64,19 +69,33 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
             name: max((x for x in sizes if x <= sides[name] or options.sizes), default=sizes[0])
             for name in map(name_of, sources)
         }
-    probe_images = max(
-        min(PROBE_IMAGES_PER_SECOND * brief.seconds, MAX_PROBE_IMAGES),
-        MIN_PROBE_IMAGES,
-        MIN_PROBE_IMAGES_PER_CLASS * brief.context.classes,
-    )
     return {
         "backbones": sources,
         "sizes": sizes,
         "largest_sizes": largest,
-        "prune": bool(brief.limits) if options.prune is None else options.prune,
-        "probe_images": options.probe_images or round(probe_images),
+        "prune": _has_time_to_shrink(brief) if options.prune is None else options.prune,
+        "probe_images": probe_images,
+        "frozen": _frozen_share(brief) if options.frozen is None else options.frozen,
         "distil": options.distil,
     } | teaching
+
+
+def _has_time_to_shrink(brief: Brief) -> bool:
+    """Pruning and a teacher serve a limit, but pay only if a long tuning follows."""
+    return bool(brief.limits) and not (brief.by_clock and _is_short(brief))
+
+
+def _is_short(brief: Brief) -> bool:
+    return brief.device.place.type == "cpu" and brief.seconds < SHORT_RUN_SECONDS
+
+
+def _frozen_share(brief: Brief) -> float:
+    return SHORT_RUN_FROZEN_SHARE if _is_short(brief) else FROZEN_SHARE
+
+
+def _probe_images(brief: Brief) -> int:
+    by_time = round(min(PROBE_IMAGES_PER_SECOND * brief.seconds, MAX_PROBE_IMAGES))
+    return max(by_time, MIN_PROBE_IMAGES, MIN_PROBE_IMAGES_PER_CLASS * brief.context.classes)
 
 
 def tie_cost(device: Device) -> float:
@@ -88,7 +107,7 @@ def _choose_teacher(
 ) -> tuple[str, int] | tuple[None, None]:
     """Under a limit, the largest backbone, at a size at which it sees all the images in time."""
     options = space.options
-    is_wanted = options.teacher or (brief.limits and options.largest_sizes is None)
+    is_wanted = options.teacher or (_has_time_to_shrink(brief) and options.largest_sizes is None)
     if not (options.distil and is_wanted):
         return None, None
     source = options.teacher or max(
@@ -160,12 +179,14 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
     return sources
 
 
-def _affordable_side(backbone: Backbone, brief: Brief) -> float:
+def _affordable_side(backbone: Backbone, brief: Brief, probe_images: int) -> float:
     train, validation, test = brief.split_sizes
     images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES)
     passes = images + (1 + tie_cost(brief.device)) * test
     allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
-    return _side_within(backbone, brief, allowed / passes)
+    probed = min(probe_images, train + validation)
+    seconds = min(allowed / passes, PROBE_SHARE * brief.seconds / probed)
+    return _side_within(backbone, brief, seconds)
 
 
 def _side_within(backbone: Backbone, brief: Brief, allowed: float) -> float:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hesm.core import derive_rng
+from hesm.data import Shape
 from hesm.nn import Recipe
 from hesm.training import Batch, BatchLoader
 
@@ -28,6 +29,10 @@ class PrefixLoader(BatchLoader):
     def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
         return self._source.order(batch_size, seed, start)
 
+    def at(self, shape: Shape) -> PrefixLoader:
+        """For images of another shape, and without any cache."""
+        return PrefixLoader(self._source.at(shape), self._prefix)
+
     @torch.no_grad()
     def _through_prefix(self, batch: Batch) -> Batch:
         images, labels = batch
@@ -36,36 +41,18 @@ class PrefixLoader(BatchLoader):
 
 
 class CachingLoader(PrefixLoader):
-    """Each image goes through the prefix once, and perhaps once more in mirror image.
-
-    It trains only on the training images that `plain` has been asked for.
-    """
+    """Each plain image goes through the prefix only once."""
 
     def __init__(self, source: BatchLoader, prefix: nn.Module, outputs: dict[Key, Tensor]) -> None:
         super().__init__(source, prefix)
         self._outputs = outputs
         self._seen, self._mirrored = np.zeros((2, len(source.data.labels)), bool)
 
-    def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
-        order = self.order(recipe.batch_size, seed, start)
-        for step, indices in enumerate((each.numpy() for each in order), start):
-            coins = derive_rng(seed, "mirror", step).random(len(indices)) < 0.5
-            yield self._cached(indices, coins & self._mirrored[indices])
-
     def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
         self._seen[indices] = True
         for batch in _batches(indices, batch_size):
             self._store(batch, is_mirrored=False)
             yield self._cached(batch, np.zeros(len(batch), bool))
-
-    def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
-        data = replace(self.data, train=self.data.train[self._seen[self.data.train]])
-        return BatchLoader(data, self.device).order(batch_size, seed, start)
-
-    def add_mirrored(self, indices: np.ndarray, batch_size: int) -> None:
-        self._mirrored[indices] = True
-        for batch in _batches(indices, batch_size):
-            self._store(batch, is_mirrored=True)
 
     def _store(self, batch: np.ndarray, is_mirrored: bool) -> None:
         keys = [(index, is_mirrored) for index in batch.tolist()]
@@ -77,7 +64,28 @@ class CachingLoader(PrefixLoader):
     def _cached(self, indices: np.ndarray, mirrored: np.ndarray) -> Batch:
         keys = zip(indices.tolist(), mirrored.tolist(), strict=True)
         outputs = torch.stack([self._outputs[key] for key in keys])
+        if outputs.ndim == 4:
+            outputs = outputs.contiguous(memory_format=torch.channels_last)
         return outputs, torch.from_numpy(self.data.labels[indices])
+
+
+class ReplayingLoader(CachingLoader):
+    """Trains on the cache too: on the images that `plain` was asked for, and any mirrored ones."""
+
+    def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
+        order = self.order(recipe.batch_size, seed, start)
+        for step, indices in enumerate((each.numpy() for each in order), start):
+            coins = derive_rng(seed, "mirror", step).random(len(indices)) < 0.5
+            yield self._cached(indices, coins & self._mirrored[indices])
+
+    def order(self, batch_size: int, seed: int, start: int = 0) -> Iterator[Tensor]:
+        data = replace(self.data, train=self.data.train[self._seen[self.data.train]])
+        return BatchLoader(data, self.device).order(batch_size, seed, start)
+
+    def add_mirrored(self, indices: np.ndarray, batch_size: int) -> None:
+        self._mirrored[indices] = True
+        for batch in _batches(indices, batch_size):
+            self._store(batch, is_mirrored=True)
 
 
 def _batches(indices: np.ndarray, size: int) -> list[np.ndarray]:

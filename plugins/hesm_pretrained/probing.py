@@ -9,7 +9,7 @@ from torch import Tensor
 from hesm.core import Outcome, derive_rng
 from hesm.data import ImageSet
 from hesm.training import Assignment, BatchLoader, Task, inference_batch_size, score_logits
-from hesm_pretrained.architecture import Subnetwork
+from hesm_pretrained.architecture import POOLINGS, Subnetwork
 from hesm_pretrained.backbone import Backbone
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import Pooling, frozen_layers
@@ -56,7 +56,7 @@ def interleave_classes(data: ImageSet, images: np.ndarray) -> np.ndarray:
 def pool_every_cut(
     backbone: Backbone, body: Subnetwork, loader: BatchLoader, images: np.ndarray
 ) -> Features:
-    device, pooling = loader.device, Pooling("mean+max", backbone.prefix_tokens)
+    device, pooling = loader.device, Pooling(POOLINGS[-1], backbone.prefix_tokens)
     whole = body._replace(blocks=len(backbone.blocks))
     layers = frozen_layers(backbone, whole, loader.data.shape, device)
     endings = {cut: frozen_copy(backbone.ending(cut), device) for cut in backbone.cuts}

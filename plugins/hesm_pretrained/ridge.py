@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
 from hesm.data import ImageSet
+from hesm_pretrained.network import HEAD_GAIN
 
 PENALTIES = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)  # times the number of features
 SCALES = torch.logspace(-0.5, 1.5, 17).tolist()  # that are tried, to make logits of the outputs
@@ -28,7 +29,7 @@ class Ridge:
     @torch.no_grad()
     def copy_to(self, head: nn.Module) -> None:
         state = {"norm.running_mean": self.mean, "norm.running_var": self.variance}
-        state |= {"linear.weight": self.weight.T, "linear.bias": self.bias}
+        state |= {"linear.weight": self.weight.T / HEAD_GAIN, "linear.bias": self.bias}
         head.load_state_dict(head.state_dict() | state)
 
 
@@ -65,20 +66,23 @@ def fit_ridge(features: Tensor, data: ImageSet, images: np.ndarray) -> Ridge:
     prior = weights @ targets
     centred = (targets - prior) * root
 
-    # One decomposition, of the smaller Gram matrix, serves every penalty.
-    if count <= width:
-        values, basis = torch.linalg.eigh(inputs @ inputs.T)
-    else:
-        values, directions = torch.linalg.eigh(inputs.T @ inputs)
-        basis = inputs @ (directions / values.clamp(min=1e-3).sqrt())
-    values, projected, squares = values.clamp(min=0), basis.T @ centred, basis.square()
+    # One decomposition, of the smaller Gram matrix, serves every penalty. Nothing is divided by
+    # an eigenvalue alone, since the smallest are only rounding errors.
+    is_wide = count <= width
+    values, vectors = torch.linalg.eigh(inputs @ inputs.T if is_wide else inputs.T @ inputs)
+    values = values.clamp(min=0)
+    components = vectors * values.sqrt() if is_wide else inputs @ vectors
+    projected, squares = components.T @ centred, components.square()
     tried = []
     for penalty in PENALTIES:
-        shrinkage = values / (values + penalty * width)
-        leverage = (squares @ shrinkage + weights).clamp(max=1 - 1e-4)[:, None]
-        residuals = centred - basis @ (shrinkage[:, None] * projected)
+        inverse = 1 / (values + penalty * width)[:, None]
+        leverage = (squares @ inverse + weights[:, None]).clamp(max=1 - 1e-4)
+        residuals = centred - components @ (inverse * projected)
         held_out = targets - residuals / (1 - leverage) / root
-        tried.append((*_calibrate(held_out, labels, weights), penalty, held_out))
-    _, scale, penalty, held_out = min(tried, key=lambda each: each[0])
-    weight = inputs.T @ (basis @ (projected / (values + penalty * width)[:, None]))
+        tried.append((*_calibrate(held_out, labels, weights), inverse, held_out))
+    _, scale, inverse, held_out = min(tried, key=lambda each: each[0])
+    if is_wide:
+        weight = inputs.T @ (vectors @ (inverse * (vectors.T @ centred)))
+    else:
+        weight = vectors @ (inverse * projected)
     return Ridge(mean, variance, scale * weight, scale * prior, scale * held_out)

@@ -57,7 +57,8 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         self.sources = {name_of(each): each for each in self.options.backbones}
         self.sizes = sorted(set(self.options.sizes or USUAL_SIZES))
         self.description = f"parts of {', '.join(self.sources)}"
-        self.pooled_features, self.prefix_outputs = Memo(), Memo()
+        self.pooled_features = Memo()
+        self.prefix_outputs = Memo(), Memo()  # of a convolutional network, and of a transformer
         self._backbones: dict[str, Backbone] = {}
 
     def __reduce__(self) -> Any:
@@ -128,11 +129,11 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         name = _pick(list(self.sources), rng)
         backbone = self.backbone(name)
         # The larger of two draws, since the smallest networks are seldom the best.
-        size, blocks = (
+        size, blocks, pooling = (
             max(_pick(values, rng), _pick(values, rng))
-            for values in (self.sizes_of(name), backbone.cuts)
+            for values in (self.sizes_of(name), backbone.cuts, range(len(POOLINGS)))
         )
-        drawn = Subnetwork(name, size, blocks, _pick(POOLINGS, rng))
+        drawn = Subnetwork(name, size, blocks, POOLINGS[pooling])
         if self.options.prune and rng.random() < PRUNED_SHARE:
             drawn = drawn._replace(inner=_pick(INNER_PERCENTS[1:], rng))
         if self.options.prune and backbone.residual and rng.random() < PRUNED_SHARE:

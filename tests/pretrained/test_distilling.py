@@ -16,7 +16,7 @@ from hesm.training import BatchLoader, Device, Effort, train
 from hesm_pretrained import distilling
 from hesm_pretrained.distilling import Student, TeachingLoader
 from hesm_pretrained.network import Head, Pooling
-from hesm_pretrained.prefix import CachingLoader, PrefixLoader
+from hesm_pretrained.prefix import PrefixLoader, ReplayingLoader
 
 OPTIONS = {"space.sizes": [32], "training.batch_size": 8, "plan.finalist_epochs": 0}
 OPTIONS |= {"plan.winner_epochs": 2}
@@ -47,7 +47,7 @@ def first_pixels(loader):
 @pytest.mark.parametrize("is_cached", [False, True])
 def test_each_row_ends_with_the_features_of_its_own_image(plain, is_cached):
     prefix = nn.Identity()
-    source = CachingLoader(plain, prefix, {}) if is_cached else PrefixLoader(plain, prefix)
+    source = ReplayingLoader(plain, prefix, {}) if is_cached else PrefixLoader(plain, prefix)
     list(source.plain(plain.data.train[::2], 8))
     batches = TeachingLoader(source, first_pixels(plain)).training(RECIPE, seed=3, start=5)
     for _ in range(10):

@@ -48,7 +48,7 @@ def test_digits_are_not_mirrored_or_turned():
 
 @pytest.mark.parametrize("name", DEFAULT_BACKBONES)
 def test_each_default_backbone_is_tuned_and_shipped_under_a_permissive_licence(name):
-    text = f"{name}(size=96, blocks=8, pooling=mean+max, inner=75%)"
+    text = f"{name}(size=96, blocks=8, pooling=mean+std, inner=75%)"
     result = hesm.train(text, space="pretrained", data=patches(), epochs=3, **QUICK)
     card = json.loads(Path(result.folder, "model.json").read_text())
     assert card["credits"] == {"backbone": name, "licence": "apache-2.0"}

@@ -115,7 +115,7 @@ def test_one_pass_gives_every_cut_the_features_of_its_own_network(space, name):
     pooled = pool_every_cut(backbone, body, loader, images)
     assert list(pooled) == list(backbone.cuts)
     for cut, parts in pooled.items():
-        network, _ = build(space, body._replace(blocks=cut, pooling="mean+max"), data.shape)
+        network, _ = build(space, body._replace(blocks=cut, pooling="mean+std"), data.shape)
         expected = network[:-1](next(loader.plain(images, 5))[0])
         torch.testing.assert_close(torch.cat([*parts.values()], 1), expected, atol=1e-3, rtol=1e-3)
 
@@ -141,6 +141,19 @@ def test_held_out_logits_are_those_of_a_head_that_never_saw_the_image(width, mon
         assert head.predict(inputs[[image]])[0] == pytest.approx(fitted.held_out[image], abs=1e-3)
     whole = Ridge(0.3 * width).fit(inputs, targets, weights).predict(inputs)
     assert fitted.logits(torch.tensor(features).float()).numpy() == pytest.approx(whole, abs=1e-3)
+
+
+@pytest.mark.parametrize("count", [200, 2000])
+def test_a_head_is_sound_on_features_that_repeat_each_other(count):
+    """As those of a tuned network do, when it has learned its training images."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=count)
+    factors = np.eye(3, 6)[labels] * 9 + rng.normal(size=(count, 6))
+    features = torch.tensor(factors @ rng.normal(size=(6, 600))).float()
+    data = SimpleNamespace(labels=labels, classes="abc", weights=lambda x: np.ones(count))
+    fitted = ridge.fit_ridge(features, data, np.arange(count))
+    gaps = (fitted.logits(features) - fitted.held_out).abs()
+    assert gaps.mean() < 0.02 * fitted.held_out.abs().mean()
 
 
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=40), st.integers(1, 40))
