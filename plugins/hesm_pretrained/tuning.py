@@ -24,7 +24,7 @@ from hesm_pretrained.distilling import Student, TeachingLoader, teachers_feature
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork, count_frozen
 from hesm_pretrained.planning import MAX_VALIDATION_IMAGES
-from hesm_pretrained.prefix import CachingLoader, PrefixLoader, ReplayingLoader
+from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader, ReplayingLoader
 from hesm_pretrained.probing import interleave_classes
 from hesm_pretrained.ridge import brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
@@ -91,7 +91,8 @@ class Tuning:
         if self._cache_copies < 1 or source.device.place.type != "cpu":
             return loader
         key = self._assignment.architecture.body, frozen
-        outputs = self._space.prefix_outputs[is_transformer].recall(key, dict, capacity=1)
+        memo = self._space.prefix_outputs[is_transformer]
+        outputs: dict[Key, Tensor] = memo.recall(key, dict, capacity=1)
         return (ReplayingLoader if is_transformer else CachingLoader)(source, prefix, outputs)
 
     def run(self) -> Outcome:
