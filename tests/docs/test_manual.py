@@ -73,6 +73,7 @@ def test_the_readme(capsys):
     assert capsys.readouterr().out == "{'depth': 8, 'op': 'conv'} 12.0\n"
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_images():
     follow("docs/tutorial.md")
     assert Path("runs/a/report.html").exists()

@@ -32,6 +32,7 @@ def fine_tune(task, genotype, weights, steps):
     return network, evaluate(network, task.loader, task.loader.data.validation)
 
 
+@pytest.mark.slow
 def test_inherited_weights_beat_equally_short_training_from_scratch(task):
     inherited = pretrained(task, 120).inherit(A)
     assert fine_tune(task, A, inherited, 4)[1].score > fine_tune(task, A, None, 4)[1].score + 0.1

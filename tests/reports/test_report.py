@@ -68,6 +68,7 @@ def test_of_many_classes_the_most_confused_are_shown(finished):
     assert (len(names), names[-2:]) == (30, ["class 700", "class 900"])
 
 
+@pytest.mark.slow
 def test_a_run_can_be_reported_after_each_kind_of_event(finished):
     lines = Path(finished.folder, "journal.jsonl").read_text().splitlines(keepends=True)
     kinds = [(x["event"], x.get("name"), x.get("level")) for x in map(json.loads, lines[:-1])]

@@ -15,6 +15,7 @@ from hesm_darts.space import DartsSpace
 FREE_SIZE = QUICK | {"options": {k: v for k, v in QUICK_OPTIONS.items() if "network" not in k}}
 
 
+@pytest.mark.slow
 def test_a_cap_on_parameters_holds_for_every_trial_and_the_exported_file(photos):
     result = hesm.search(photos, max_params="15k", **FREE_SIZE | {"space": "darts"})
     assert all(5000 < int(row["params"]) <= 15_000 for row in trial_rows(result.folder))
@@ -53,6 +54,7 @@ def test_candidates_that_are_too_slow_are_not_trained(photos, monkeypatch):
     assert slow.isdisjoint(int(row["params"]) for row in trial_rows(result.folder))
 
 
+@pytest.mark.slow
 def test_latency_is_timed_in_onnx_runtime(photos):
     assert 0 < hesm.search(photos, max_latency="10s", **QUICK).best.latency < 10
     with pytest.raises(hesm.InputError, match="has a latency of"):

@@ -4,21 +4,25 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
+from threading import Event
 
 import mlflow
 import numpy as np
 import pytest
-from helpers import DARTS_V2, QUICK, QUICK_OPTIONS
+from helpers import DARTS_V2, QUICK, QUICK_OPTIONS, stopped
 from PIL import Image
 
 import hesm
 from hesm.runs.result import surrogate_tau
+from hesm.views.mlflow import tracker
 
 TRACKED = QUICK | {"tracking": True}
 
 
+@pytest.mark.slow
 def test_the_three_evaluators_stand_side_by_side(photos):
     names = ["hierarchical", "precise", "surrogate"]
     options = QUICK_OPTIONS | {"evaluator.initial": 2, "evaluator.candidates": 5}
@@ -88,3 +92,41 @@ def test_the_surrogates_tau_counts_only_what_it_predicted_beforehand():
     events = [{"predicted": predicted, "score": score} for predicted, score in pairs]
     assert surrogate_tau(events) == pytest.approx(1 / 3)
     assert surrogate_tau(events[:3]) is None
+
+
+def only_run():
+    client = mlflow.MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+    (run,) = client.search_runs([client.get_experiment_by_name("hesm").experiment_id])
+    return run.info.run_id, run.info.status, run.data.metrics["measured"]
+
+
+def test_a_run_that_is_resumed_while_mlflow_still_creates_it_is_there_once(monkeypatch):
+    create, has_begun, has_ended = mlflow.MlflowClient.create_run, Event(), Event()
+
+    def slowly(*arguments):
+        if has_begun.is_set():
+            return create(*arguments)
+        has_begun.set()
+        time.sleep(1)
+        run = create(*arguments)
+        has_ended.set()
+        return run
+
+    def objective(mapping):
+        assert has_begun.wait(60)
+        return mapping["x"]
+
+    monkeypatch.setattr(mlflow.MlflowClient, "create_run", slowly)
+    with monkeypatch.context() as impatient, stopped(lambda event: event.get("trial") == 1):
+        impatient.setattr(tracker, "SENDING_SECONDS", 0.01)
+        hesm.search(choices={"x": range(9)}, objective=objective, trials=4, out="a")
+    result = hesm.resume("a", objective=objective)
+    assert has_ended.wait(60)
+    assert only_run() == (result.mlflow["run_id"], "FINISHED", 4)
+
+
+def test_a_run_that_mlflow_creates_too_late_is_deleted(monkeypatch):
+    create = mlflow.MlflowClient.create_run
+    monkeypatch.setattr(mlflow.MlflowClient, "create_run", lambda *x: create(*x) and create(*x))
+    result = hesm.search(choices={"x": range(9)}, objective=lambda each: each["x"], trials=4)
+    assert only_run() == (result.mlflow["run_id"], "FINISHED", 4)

@@ -122,6 +122,7 @@ def test_divergence_is_one_message(finished):
     assert done.stderr.endswith("Error: training diverged; lower the learning rate\n")
 
 
+@pytest.mark.slow
 def test_inspect_a_genotype_file_and_a_run(finished):
     Path("v2.py").write_text(f"DARTS_V2 = {DARTS_V2}")
     assert cli_json("inspect", "v2.py", "--cells=20", "--channels=36")["params"] == 3_349_342

@@ -45,6 +45,7 @@ def test_the_pareto_front_is_the_candidates_that_no_smaller_one_matches(finished
     assert [(each.params, each.score) for each in finished.pareto] == sorted(set(front))
 
 
+@pytest.mark.slow
 def test_a_runs_config_file_repeats_it_exactly(finished):
     torch.manual_seed(123)
     config = Path(finished.folder, "config.toml")
@@ -74,6 +75,7 @@ def test_a_scikit_learn_regressor_is_a_seeded_surrogate():
     assert not hasattr(regressor, "estimators_")
 
 
+@pytest.mark.slow
 def test_the_paper_preset_has_the_papers_method(photos):
     smaller = {"network.cells": 3, "network.channels": 2, "training.batch_size": 21}
     shorter = {"plan.supernet_epochs": 2, "plan.finalist_epochs": 1, "evaluator.initial": 2}

@@ -23,6 +23,7 @@ def search(**arguments):
     return hesm.search(colour_arrays(20), **given | arguments)
 
 
+@pytest.mark.slow
 def test_a_time_budget_alone_ends_the_run_with_every_phase_done(photos):
     result = hesm.search(photos, space="nb201", time="3s", tracking=False)
     assert trial_rows(result.folder)[-1]["stage"] == "winner"
@@ -43,6 +44,7 @@ def test_a_time_that_would_be_overrun_by_minutes_is_refused_at_the_start(monkeyp
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_finalists_train_longer_than_candidates_and_the_winner_longest():
     rows = trial_rows(search(time="10s").folder)
     steps = {stage: [int(x["steps"]) for x in rows if x["stage"] == stage] for stage in STAGES}
@@ -70,6 +72,7 @@ def test_a_finalist_goes_on_from_its_weights_as_a_candidate(warm_start):
     assert [each > 0 for each in first_weights] == [False, warm_start, True]
 
 
+@pytest.mark.slow
 def test_a_resumed_run_keeps_the_speeds_that_it_was_planned_with(monkeypatch):
     result = search(time="4s")
     monkeypatch.setattr(timing, "timed_step_seconds", lambda *arguments: 1e6)
@@ -80,6 +83,7 @@ def test_a_resumed_run_keeps_the_speeds_that_it_was_planned_with(monkeypatch):
     assert len(events_of(longer.folder, "rebase")) == 1
 
 
+@pytest.mark.slow
 def test_seeds_compare_as_one_method_though_the_clock_planned_them_differently(monkeypatch):
     folders = []
     for seed, step_seconds in enumerate([1e-3, 2e-3]):

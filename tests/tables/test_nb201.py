@@ -77,6 +77,7 @@ def test_regret_follows_the_best_observed_and_is_judged_by_the_mean():
     assert curve.at(3) == pytest.approx((1, 12.706), abs=0.001)  # Student's t for two
 
 
+@pytest.mark.slow
 def test_bench_gives_a_table_a_figure_and_mlflow_runs():
     flags = "--preset=default,random", "--set=surrogate.points=99", "--trials=30", "--seeds=6"
     done = cli("bench", *flags, "--out=b", "--workers=2")

@@ -129,6 +129,7 @@ def test_slices_of_a_users_memory_map_arrive_as_they_are():
     assert hesm.search(choices={"x": [1]}, objective=objective, workers=2, **QUIET).best.score == 1
 
 
+@pytest.mark.slow
 def test_images_from_memory_reach_the_workers_and_leave_no_file():
     result = hesm.search(colour_arrays(), workers=2, **QUICK)
     assert (result.measured, result.failed) == (4, 0)

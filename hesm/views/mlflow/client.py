@@ -84,9 +84,11 @@ class MlflowRun:
             _create_database(address.database)
         client = _client(address)
         experiment = _experiment(client, address)
-        found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'")
-        run = found[0] if found else client.create_run(experiment, None, {KEY_TAG: key}, name)
-        return cls(address, run.info.run_id)
+        found = _with_key(client, experiment, key)
+        run = max(found, key=lambda each: len(each.data.metrics), default=None)
+        return cls(
+            address, (run or client.create_run(experiment, None, {KEY_TAG: key}, name)).info.run_id
+        )
 
     @classmethod
     def of_journal(cls, address: Address, known: Mapping[str, str]) -> Self:
@@ -132,6 +134,13 @@ class MlflowRun:
             )
             self._client.log_artifacts(self.id, str(folder), "model")
 
+    def delete_twins(self) -> None:
+        """A slow server may create a run after its client gave up waiting and asked again."""
+        own = self._client.get_run(self.id)
+        for run in _with_key(self._client, own.info.experiment_id, own.data.tags[KEY_TAG]):
+            if run.info.run_id != self.id and not run.data.params:
+                self._client.delete_run(run.info.run_id)
+
     def set_status(self, status: str) -> None:
         if status == "RUNNING":
             self._client.update_run(self.id, status)
@@ -141,6 +150,10 @@ class MlflowRun:
 
 def _client(address: Address) -> Any:
     return import_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
+
+
+def _with_key(client: Any, experiment: str, key: str) -> list[Any]:
+    return client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'")
 
 
 def _create_database(path: Path) -> None:

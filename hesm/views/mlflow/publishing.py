@@ -22,6 +22,7 @@ def publish(tracker: Tracker, events: Sequence[Event], result: Result) -> bool:
         run.log_points((point, when) for point in of_result(result, step=len(ends) - 1))
         run.log_tags({"architecture": result.best.text})
         run.log_files(x for x in folder.iterdir() if x.is_file() and not x.name.startswith("."))
+        run.delete_twins()
         model = open_model(folder) if result.image_size else None
         if model and model.has_onnx:
             run.log_model(model.exported("onnx")[0])

@@ -3,6 +3,7 @@
 import threading
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ INTERVAL = 2.0  # seconds between sendings
 FIRST_ANSWER_SECONDS = 4.0  # that a run's end waits for a server
 SENDING_SECONDS = 300.0  # and for the rest, once it has answered
 STATUSES = {"finished": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
+# By each run's key. A slow server may still be answering a closed tracker when its run is resumed.
+TURNS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def new_tracking(name: str) -> dict[str, Any]:
@@ -51,6 +54,7 @@ class Tracker:
         self._read = self._sent = 0  # numbers of events
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._reason = "no answer"
+        self._is_closed = False
         threading.Thread(target=self._work, daemon=True).start()
 
     @property
@@ -76,13 +80,17 @@ class Tracker:
             return False
 
     def close(self) -> None:
+        self._is_closed = True
         self._requests.put(None)
 
     def _work(self) -> None:
         request: Request | None = Request()
         while request:
             try:
-                self._send(request)
+                with TURNS[self._tracking["key"]]:
+                    if self._is_closed:
+                        return
+                    self._send(request)
             except Exception as error:
                 self._reason = self._address.explain(error)
                 request.succeeded.set_result(False)
