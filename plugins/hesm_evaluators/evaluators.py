@@ -11,6 +11,7 @@ from hesm_evaluators.halving import promotions, training_data
 
 SURROGATE_ONLY_GENERATIONS = 20  # unless the run's budget names a number
 SUBSTITUTES = 20  # requests beyond `measure`, for those that turn out to be over a limit
+SIBLING_EXPLORE = 1.0
 
 
 class PreciseOptions(Options):
@@ -68,20 +69,28 @@ class Hierarchical(Evaluator):
             return
         yield from promotions(history, self.options.promote)
         predictor.fit(training_data(history), self.options.by_rank)
+        siblings = self._siblings(candidates, history, predictor)
+        yield from (Request(each.architecture, predicted=each.score) for each in siblings)
+        requested = {each.architecture for each in siblings}
         ranked = predictor.predict(candidates, self.options.explore, self.options.novelty)
         wanted, requests = self.options.measure, self.options.measure + SUBSTITUTES
-        siblings, work_of = self.options.siblings, history.space.shared_work
-        done = {work_of(each.architecture) for each in history.scored()} - {None}
-        for place, each in enumerate(ranked):
-            is_wanted = bool(wanted and place < requests)
-            is_sibling = bool(not is_wanted and siblings and work_of(each.architecture) in done)
-            siblings -= is_sibling
-            if (is_wanted or is_sibling) and history.trials_left:
+        for place, each in enumerate(x for x in ranked if x.architecture not in requested):
+            if wanted and place < requests and history.trials_left:
                 yield Request(each.architecture, predicted=each.score)
                 if history.levels_tried(each.architecture):
-                    wanted -= is_wanted
+                    wanted -= 1
                     continue
             yield each
+
+    def _siblings(
+        self, candidates: Sequence[Architecture], history: History, predictor: Predictor
+    ) -> list[Prediction]:
+        """The best of those that share work already done. Exploring is left to the new work."""
+        work_of = history.space.shared_work
+        done = {work_of(each.architecture) for each in history.scored()} - {None}
+        cheap = [each for each in candidates if work_of(each) in done]
+        count = int(min(self.options.siblings, history.trials_left))
+        return predictor.predict(cheap, SIBLING_EXPLORE)[:count] if cheap else []
 
     def _initial_requests(
         self, candidates: Sequence[Architecture], history: History

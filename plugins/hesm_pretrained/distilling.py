@@ -17,7 +17,7 @@ from hesm.training import Batch, BatchLoader, Task, infer
 from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork
-from hesm_pretrained.planning import MIN_PROBE_IMAGES, MIN_PROBE_IMAGES_PER_CLASS
+from hesm_pretrained.planning import fewest_probe_images
 from hesm_pretrained.probing import interleave_classes
 from hesm_pretrained.ridge import EPSILON, brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
@@ -46,9 +46,7 @@ def teachers_features(task: Task, teacher: Subnetwork, student: Subnetwork) -> T
     """Standardised, with a row for each image. None if the teacher has little to teach."""
     data, extractor = task.loader.data, Extractor(task, teacher)
     images = interleave_classes(data, data.train)
-    first, rest = np.split(
-        images, [max(MIN_PROBE_IMAGES, MIN_PROBE_IMAGES_PER_CLASS * len(data.classes))]
-    )
+    first, rest = np.split(images, [fewest_probe_images(len(data.classes))])
     features = extractor.features(first)
     teachers_loss, students_loss = (
         brier_loss(fit_ridge(each, data, first).held_out, data, first)

@@ -17,17 +17,18 @@ DEFAULT_BACKBONES = (  # all under Apache-2.0
 )
 SIZES = (32, 48, 64, 96, 128, 160, 192, 224, 288, 352, 448)
 Size = Annotated[int, Field(ge=32, le=2048)]
+Sizes = Annotated[tuple[Size, ...], Field(min_length=1)]
 
 
 class PretrainedOptions(Options):
     backbones: tuple[str, ...] = Field(
         DEFAULT_BACKBONES, min_length=1, description="timm names or folders, as --backbone."
     )
-    sizes: tuple[Size, ...] | None = Field(
-        None, min_length=1, description="Sides of the input; unless set, up to the images' own."
+    sizes: Sizes | None = Field(
+        None, description="Sides of the input; unless set, up to the images' own."
     )
-    largest_sizes: dict[str, Size] | None = Field(
-        None, description="Of each backbone, by name; unless set, what the time allows."
+    backbone_sizes: dict[str, Sizes] | None = Field(
+        None, description="The sizes of each backbone, by name; unless set, what the time allows."
     )
     prune: bool | None = Field(
         None, description="Also skip blocks and drop channels; unless set, only under a limit."

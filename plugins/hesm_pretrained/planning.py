@@ -13,7 +13,7 @@ from hesm.nn import Brief, Unavailable
 from hesm.training import Device
 from hesm_pretrained import hub
 from hesm_pretrained.architecture import INNER_PERCENTS, Subnetwork
-from hesm_pretrained.backbone import Backbone
+from hesm_pretrained.backbone import SIDE_STEP, Backbone
 from hesm_pretrained.costs import estimate_cost, nominal_seconds
 from hesm_pretrained.network import FROZEN_SHARE, frozen_layers
 from hesm_pretrained.options import SIZES, name_of
@@ -22,10 +22,12 @@ from hesm_pretrained.space import PretrainedSpace
 UPSCALED_SIZE = 128  # smaller images may be enlarged to this, since backbones need the room
 SMALLEST_SIZE = 64  # unless a limit calls for less
 USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster ones
+SEARCHED_SIZES = 3  # of a convolutional network
 # One pass over the images may take this share of the run. A transformer needs only one.
 PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.12, 0.45
 PROBE_SHARE = 0.1  # of the run, at most, goes to one probe
-PASS_IMAGES = 2500  # of the training images; with more, a network learns from what it has time for
+# That pass has at most so many training images. A network learns from all that it has time for.
+PASS_IMAGES, TRANSFORMER_PASS_IMAGES = 2500, 1000
 PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
 MIN_PROBE_IMAGES_PER_CLASS = 8
 MAX_VALIDATION_IMAGES = 1000  # that a tuned network is scored on
@@ -44,7 +46,7 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
         return {"backbones": [source], "sizes": [only.size], "frozen": options.frozen}
     sizes = sorted(options.sizes or _sizes(brief))
     sources = list(options.backbones)
-    if options.largest_sizes is None and brief.limits:
+    if options.backbone_sizes is None and brief.limits:
         sources = _within_limits(space, brief, sizes[0])
     teacher, teacher_size = _choose_teacher(space, brief, sizes)
     sources = _fetch(sources, brief, are_needed="backbones" in options.model_fields_set)
@@ -54,8 +56,8 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
             _fetch([teacher], brief, are_needed=bool(options.teacher))
             teaching = {"teacher": teacher, "teacher_size": teacher_size}
     probe_images = options.probe_images or _probe_images(brief)
-    largest = options.largest_sizes
-    if largest is None:
+    searched = options.backbone_sizes
+    if searched is None:
         backbones = {name_of(each): space.backbone(name_of(each), True) for each in sources}
         sides = {
             name: _affordable_side(each, brief, probe_images) for name, each in backbones.items()
@@ -65,14 +67,14 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
             least = min(useful, max(sides.values()))  # the fastest always stays
             sources = [each for each in sources if sides[name_of(each)] >= least]
         # Sizes that the user has asked for are searched however slow they are.
-        largest = {
-            name: max((x for x in sizes if x <= sides[name] or options.sizes), default=sizes[0])
+        searched = {
+            name: options.sizes or _sizes_up_to(sides[name], sizes, backbones[name], brief)
             for name in map(name_of, sources)
         }
     return {
         "backbones": sources,
         "sizes": sizes,
-        "largest_sizes": largest,
+        "backbone_sizes": searched,
         "prune": _has_time_to_shrink(brief) if options.prune is None else options.prune,
         "probe_images": probe_images,
         "frozen": _frozen_share(brief) if options.frozen is None else options.frozen,
@@ -95,7 +97,11 @@ def _frozen_share(brief: Brief) -> float:
 
 def _probe_images(brief: Brief) -> int:
     by_time = round(min(PROBE_IMAGES_PER_SECOND * brief.seconds, MAX_PROBE_IMAGES))
-    return max(by_time, MIN_PROBE_IMAGES, MIN_PROBE_IMAGES_PER_CLASS * brief.context.classes)
+    return max(by_time, fewest_probe_images(brief.context.classes))
+
+
+def fewest_probe_images(classes: int) -> int:
+    return max(MIN_PROBE_IMAGES, MIN_PROBE_IMAGES_PER_CLASS * classes)
 
 
 def tie_cost(device: Device) -> float:
@@ -107,7 +113,7 @@ def _choose_teacher(
 ) -> tuple[str, int] | tuple[None, None]:
     """Under a limit, the largest backbone, at a size at which it sees all the images in time."""
     options = space.options
-    is_wanted = options.teacher or (_has_time_to_shrink(brief) and options.largest_sizes is None)
+    is_wanted = options.teacher or (_has_time_to_shrink(brief) and not options.backbone_sizes)
     if not (options.distil and is_wanted):
         return None, None
     source = options.teacher or max(
@@ -127,9 +133,23 @@ def _sizes(brief: Brief) -> list[int]:
     context = brief.context
     if context.requested.height or context.requested.width:
         return [max(round(_side(context.with_size(math.inf).image)), SIZES[0])]
-    smallest = SIZES[0] if brief.limits.keys() & {"flops", "latency"} else SMALLEST_SIZE
+    smallest = SIZES[0] if _must_be_fast(brief) else SMALLEST_SIZE
     largest = max(1.1 * _side(context.native), UPSCALED_SIZE)
     return [size for size in SIZES if smallest <= size <= largest]
+
+
+def _sizes_up_to(side: float, sizes: list[int], backbone: Backbone, brief: Brief) -> list[int]:
+    """Larger images are nearly always better, so small ones are tried only to meet a limit."""
+    affordable = [each for each in sizes if each <= side] or sizes[:1]
+    if _must_be_fast(brief):
+        return affordable
+    if backbone.is_transformer:  # there is time for one pass only
+        return [max(affordable[-1], int(min(side, sizes[-1])) // SIDE_STEP * SIDE_STEP)]
+    return affordable[-SEARCHED_SIZES:]
+
+
+def _must_be_fast(brief: Brief) -> bool:
+    return bool(brief.limits.keys() & {"flops", "latency"})
 
 
 def _side(shape: Shape) -> float:
@@ -181,11 +201,13 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
 
 def _affordable_side(backbone: Backbone, brief: Brief, probe_images: int) -> float:
     train, validation, test = brief.split_sizes
-    images = min(train, PASS_IMAGES) + min(validation, MAX_VALIDATION_IMAGES)
+    share, most = PASS_SHARE, PASS_IMAGES
+    if backbone.is_transformer:
+        share, most = TRANSFORMER_PASS_SHARE, TRANSFORMER_PASS_IMAGES
+    images = min(train, most) + min(validation, MAX_VALIDATION_IMAGES)
     passes = images + (1 + tie_cost(brief.device)) * test
-    allowed = brief.seconds * (TRANSFORMER_PASS_SHARE if backbone.is_transformer else PASS_SHARE)
     probed = min(probe_images, train + validation)
-    seconds = min(allowed / passes, PROBE_SHARE * brief.seconds / probed)
+    seconds = brief.seconds * min(share / passes, PROBE_SHARE / probed)
     return _side_within(backbone, brief, seconds)
 
 

@@ -46,10 +46,8 @@ class CachingLoader(PrefixLoader):
     def __init__(self, source: BatchLoader, prefix: nn.Module, outputs: dict[Key, Tensor]) -> None:
         super().__init__(source, prefix)
         self._outputs = outputs
-        self._seen, self._mirrored = np.zeros((2, len(source.data.labels)), bool)
 
     def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
-        self._seen[indices] = True
         for batch in _batches(indices, batch_size):
             self._store(batch, is_mirrored=False)
             yield self._cached(batch, np.zeros(len(batch), bool))
@@ -71,6 +69,14 @@ class CachingLoader(PrefixLoader):
 
 class ReplayingLoader(CachingLoader):
     """Trains on the cache too: on the images that `plain` was asked for, and any mirrored ones."""
+
+    def __init__(self, source: BatchLoader, prefix: nn.Module, outputs: dict[Key, Tensor]) -> None:
+        super().__init__(source, prefix, outputs)
+        self._seen, self._mirrored = np.zeros((2, len(source.data.labels)), bool)
+
+    def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
+        self._seen[indices] = True
+        return super().plain(indices, batch_size)
 
     def training(self, recipe: Recipe, seed: int, start: int = 0) -> Iterator[Batch]:
         order = self.order(recipe.batch_size, seed, start)

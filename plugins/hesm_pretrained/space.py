@@ -122,18 +122,13 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         backbone = self.backbone(name)
         if backbone.fixed_size:
             return [backbone.fixed_size]
-        largest = (self.options.largest_sizes or {}).get(name, math.inf)
-        return [size for size in self.sizes if size <= largest] or self.sizes[:1]
+        return sorted(set((self.options.backbone_sizes or {}).get(name, self.sizes)))
 
     def sample(self, rng: Generator) -> Subnetwork:
         name = _pick(list(self.sources), rng)
         backbone = self.backbone(name)
-        # The larger of two draws, since the smallest networks are seldom the best.
-        size, blocks, pooling = (
-            max(_pick(values, rng), _pick(values, rng))
-            for values in (self.sizes_of(name), backbone.cuts, range(len(POOLINGS)))
-        )
-        drawn = Subnetwork(name, size, blocks, POOLINGS[pooling])
+        size, blocks = _pick_late(self.sizes_of(name), 3, rng), _pick_late(backbone.cuts, 2, rng)
+        drawn = Subnetwork(name, size, blocks, _pick_late(POOLINGS, 4, rng))
         if self.options.prune and rng.random() < PRUNED_SHARE:
             drawn = drawn._replace(inner=_pick(INNER_PERCENTS[1:], rng))
         if self.options.prune and backbone.residual and rng.random() < PRUNED_SHARE:
@@ -176,7 +171,7 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         return given._replace(size=size, blocks=blocks, inner=inner, skipped=skipped)
 
     def encode(self, architecture: Subnetwork) -> Array:
-        lists = self.sources, self.sizes, self._block_numbers, POOLINGS, INNER_PERCENTS
+        lists = self.sources, self._all_sizes, self._block_numbers, POOLINGS, INNER_PERCENTS
         code = [
             value == own
             for own, values in zip(architecture, lists, strict=False)
@@ -217,8 +212,7 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
             groups = defaultdict(list)
             for each in hopeful:
                 groups[kind(each.architecture.backbone)].append(each)
-            for group in groups.values():
-                leaders.append(min(_within(AS_GOOD, group), key=lambda x: x.costs["flops"]))
+            leaders += map(_cheapest_of_the_best, groups.values())
         return list(dict.fromkeys(each.architecture for each in leaders))[:count]
 
     def parse(self, text: str) -> Subnetwork:
@@ -231,6 +225,10 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         return architecture.blocks / len(self.backbone(architecture.backbone).blocks)
 
     @cached_property
+    def _all_sizes(self) -> list[int]:
+        return sorted({size for name in self.sources for size in self.sizes_of(name)})
+
+    @cached_property
     def _block_numbers(self) -> range:
         return range(1, max(len(self.backbone(name).blocks) for name in self.sources) + 1)
 
@@ -238,6 +236,17 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
 def _within(factor: float, ranking: Sequence[Measurement]) -> list[Measurement]:
     bound = factor * ranking[0].metrics["ranking_loss"]
     return [each for each in ranking if each.metrics["ranking_loss"] <= bound]
+
+
+def _cheapest_of_the_best(ranking: Sequence[Measurement]) -> Measurement:
+    """Pooling costs next to nothing, so it has the best that was measured."""
+    cheapest = min(_within(AS_GOOD, ranking), key=lambda each: each.costs["flops"]).architecture
+    return next(x for x in ranking if x.architecture._replace(pooling=cheapest.pooling) == cheapest)
+
+
+def _pick_late[T](values: Sequence[T], draws: int, rng: Generator) -> T:
+    """The last of several draws, since the smallest networks are seldom the best."""
+    return values[int(rng.random(draws).max() * len(values))]
 
 
 def _pick[T](values: Sequence[T], rng: Generator) -> T:

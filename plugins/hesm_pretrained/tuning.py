@@ -35,7 +35,7 @@ MIN_HEAD_SHARE = 0.25  # of all the time left, in case scoring and exporting wou
 HEAD_IMAGES, HEAD_IMAGES_PER_CLASS = 3000, 20  # with more, tuning is the better use of the time
 TRANSFORMER_CACHE_BYTES, CACHE_BYTES = 1.2e9, 0.4e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
-TEACHER_SHARE = 0.6  # of the time left; a slower teacher is not consulted
+MAX_TEACHING_SHARE = 0.6  # of the time left; a slower teacher is not consulted
 # A convolutional network is tuned on crops that are shrunk a little: it takes more steps, and
 # then does better on the full size (Touvron et al., "Fixing the train-test resolution", 2019).
 TRAINING_SCALE, MIN_TRAINING_SIZE = 0.86, 64
@@ -101,8 +101,8 @@ class Tuning:
         if inherited and not earlier.get("tuned"):
             self._network.load_state_dict(inherited)
             self._validate(is_tuned=False)
-        self._fit_first_head()
-        self._validate(is_tuned=False)
+        held_out = self._fit_first_head()
+        probed = self._validate(is_tuned=False)
         if inherited and earlier.get("tuned"):
             self._network.load_state_dict(inherited)
             self._validate(is_tuned=True, is_distilled=bool(earlier.get("distilled")))
@@ -115,15 +115,26 @@ class Tuning:
             self._network.load_state_dict(best.weights)
             logits = settle_ties(logits, self._network.eval(), self._task.loader, self._validation)
         scored = score_logits(logits, self._data, self._validation)
-        metrics = {"ranking_loss": best.loss, "loss": scored.loss, "score_error": scored.error}
+        metrics = {"loss": scored.loss, "score_error": scored.error}
+        metrics |= {"ranking_loss": self._ranking_loss(best, probed, held_out)}
         metrics |= {"steps": done.steps, "train_loss": done.loss}
         metrics |= {"tuned": int(best.is_tuned), "distilled": int(best.is_distilled)}
         metrics |= {"first_loss": self._contenders[0].loss, "last_loss": self._contenders[-1].loss}
         seconds = time.perf_counter() - self._began - self._validate_seconds
         return Outcome(scored.score, seconds, self._validate_seconds, metrics, weights=best.weights)
 
-    def _fit_first_head(self) -> None:
-        """On as many training images as there is time for."""
+    def _ranking_loss(self, best: Contender, probed: Contender, held_out: Tensor) -> float:
+        """Validation images are too few to order networks, so they measure only what tuning added.
+
+        That scales the untuned network's loss, which is cross-validated on training images too.
+        """
+        images = np.concatenate([self._head_images, self._validation])
+        untuned = brier_loss(torch.cat([held_out, probed.logits]), self._data, images)
+        one_mistake = 1 / len(self._validation)
+        return untuned * (best.loss + one_mistake) / (probed.loss + one_mistake)
+
+    def _fit_first_head(self) -> Tensor:
+        """On as many training images as there is time for. Returns their held-out logits."""
         least, size = 2 * len(self._data.classes), 4 * inference_batch_size(self._loader)
         left = self._time.left
         spare = left - self._time.closing(self._is_cached)
@@ -137,10 +148,12 @@ class Tuning:
                 break
             features.append(self._features(self._head_images[start : start + size]))
             self._time.spend(len(features[-1]))
-        self._fit_head(torch.cat(features))
+        return self._fit_head(torch.cat(features))
 
-    def _fit_head(self, features: Tensor) -> None:
-        fit_ridge(features, self._data, self._head_images).copy_to(self._suffix[-1])
+    def _fit_head(self, features: Tensor) -> Tensor:
+        ridge = fit_ridge(features, self._data, self._head_images)
+        ridge.copy_to(self._suffix[-1])
+        return ridge.held_out
 
     def _features(self, images: np.ndarray) -> Tensor:
         return infer(self._suffix[:-1].eval(), self._loader, images)
@@ -164,7 +177,7 @@ class Tuning:
         if not (teacher and assignment.is_last and assignment.steps):
             return None
         passes = len(self._data.train) * self._time.passes_of(teacher)
-        has_time = passes < TEACHER_SHARE * self._spare_passes or assignment.steps < math.inf
+        has_time = passes < MAX_TEACHING_SHARE * self._spare_passes or assignment.steps < math.inf
         if not task.recall(lambda: has_time):  # a resumed training must have the same layers
             return None
         features = teachers_features(task, teacher, assignment.architecture)
@@ -202,10 +215,11 @@ class Tuning:
             return self._loader
         return self._loader.at(backbone.input(max(smaller, MIN_TRAINING_SIZE), self._data.shape))
 
-    def _validate(self, is_tuned: bool, is_distilled: bool = False) -> None:
+    def _validate(self, is_tuned: bool, is_distilled: bool = False) -> Contender:
         began = time.perf_counter()
         logits = infer(self._suffix.eval(), self._loader, self._validation)
         weights = {name: x.to("cpu", copy=True) for name, x in self._network.state_dict().items()}
         loss = brier_loss(logits, self._data, self._validation)
         self._contenders.append(Contender(loss, logits, weights, is_tuned, is_distilled))
         self._validate_seconds += time.perf_counter() - began
+        return self._contenders[-1]
