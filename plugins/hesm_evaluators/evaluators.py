@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Any
 
 from pydantic import Field
@@ -42,7 +43,7 @@ class ScreeningOptions(PreciseOptions):
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
     siblings: int = Field(
-        6, ge=0, description="How many more are measured, of those that share work already done."
+        10, ge=0, description="Most that are also measured, of those that share work already done."
     )
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     novelty: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")
@@ -89,15 +90,18 @@ class Hierarchical(Evaluator):
         work_of = history.space.shared_work
         done = {work_of(each.architecture) for each in history.scored()} - {None}
         cheap = [each for each in candidates if work_of(each) in done]
-        count = int(min(self.options.siblings, history.trials_left))
-        return predictor.predict(cheap, SIBLING_EXPLORE)[:count] if cheap else []
+        if not cheap:
+            return []
+        usual = median(each.score for each in history.scored())
+        hopeful = [x for x in predictor.predict(cheap, SIBLING_EXPLORE) if x.score + x.std >= usual]
+        return hopeful[: int(min(self.options.siblings, history.trials_left))]
 
     def _initial_requests(
         self, candidates: Sequence[Architecture], history: History
     ) -> Iterator[Request]:
-        """Half of them if they share work, so that a short search gets to their cheap siblings."""
+        """A third of them if they share work, so that a short search gets to their cheap siblings."""
         is_shared = self.options.siblings and history.space.shared_work(candidates[0]) is not None
-        wanted = math.ceil(self.options.initial / 2) if is_shared else math.inf
+        wanted = math.ceil(self.options.initial / 3) if is_shared else math.inf
         for each in candidates:
             if wanted:
                 yield Request(each)

@@ -126,7 +126,7 @@ def _choose_teacher(
     side = _side_within(space.backbone(source), brief, seconds)
     if side < useful[0] and not options.teacher:
         return None, None
-    return source, max((each for each in useful if each <= side), default=useful[0])
+    return source, _largest_size(side, useful)
 
 
 def _sizes(brief: Brief) -> list[int]:
@@ -144,8 +144,13 @@ def _sizes_up_to(side: float, sizes: list[int], backbone: Backbone, brief: Brief
     if _must_be_fast(brief):
         return affordable
     if backbone.is_transformer:  # there is time for one pass only
-        return [max(affordable[-1], int(min(side, sizes[-1])) // SIDE_STEP * SIDE_STEP)]
+        return [_largest_size(side, sizes)]
     return affordable[-SEARCHED_SIZES:]
+
+
+def _largest_size(side: float, sizes: list[int]) -> int:
+    """It may lie between two of the `sizes`."""
+    return min(max(int(side) // SIDE_STEP * SIDE_STEP, sizes[0]), sizes[-1])
 
 
 def _must_be_fast(brief: Brief) -> bool:
