@@ -18,10 +18,10 @@ def verdict(claim, holds):
 
 
 def watch_memory(arguments):
-    """Run a command of hesm's. Each second, the bytes that it and its workers hold together."""
+    """Run Python with these arguments. Each second, the bytes that it and its workers hold."""
     import psutil
 
-    process, sizes = psutil.Popen([sys.executable, "-m", "hesm", *arguments]), []
+    process, sizes = psutil.Popen([sys.executable, *arguments]), []
     while process.poll() is None:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]

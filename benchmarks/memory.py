@@ -30,7 +30,7 @@ def main(source, trials):
             f"--out={out}",
         ]
         flags += [f"--set={key}={value}" for key, value in BRIEF.items()]
-        sizes = watch_memory(["run", *flags, "--no-tracking"])
+        sizes = watch_memory(["-m", "hesm", "run", *flags, "--no-tracking"])
     fifths = [np.median(each) / 1e9 for each in np.array_split(sizes, 5)]
     print("GB in each fifth of the run:", *(f"{each:.2f}" for each in fifths))
     sys.exit(not verdict("the last is within 10% of the second", fifths[-1] < FLAT * fifths[1]))

@@ -28,7 +28,7 @@ def main(source, allowed, seed, out):
         f"--seed={seed}",
         f"--out={out}",
     ]
-    peak = max(watch_memory(["run", "--max-params=500k", *flags]))
+    peak = max(watch_memory(["-m", "hesm", "run", "--max-params=500k", *flags]))
     wall, events = time.monotonic() - began, read_journal(out / "journal.jsonl")
     levels, workers = events[0]["levels"], events[0]["config"]["workers"]
     busy = json.loads((out / "result.json").read_text())["savings"]["supernet_seconds"]

@@ -99,7 +99,7 @@ class Hierarchical(Evaluator):
     def _initial_requests(
         self, candidates: Sequence[Architecture], history: History
     ) -> Iterator[Request]:
-        """A third of them if they share work, so that a short search gets to their cheap siblings."""
+        """A third of them if they share work, so that a short search gets to their siblings."""
         is_shared = self.options.siblings and history.space.shared_work(candidates[0]) is not None
         wanted = math.ceil(self.options.initial / 3) if is_shared else math.inf
         for each in candidates:

@@ -68,7 +68,7 @@ def plan_options(space: PretrainedSpace, brief: Brief) -> dict[str, Any]:
             sources = [each for each in sources if sides[name_of(each)] >= least]
         # Sizes that the user has asked for are searched however slow they are.
         searched = {
-            name: options.sizes or _sizes_up_to(sides[name], sizes, backbones[name], brief)
+            name: options.sizes or tuple(_sizes_up_to(sides[name], sizes, backbones[name], brief))
             for name in map(name_of, sources)
         }
     return {

@@ -44,6 +44,13 @@ def brier_loss(logits: Tensor, data: ImageSet, images: np.ndarray) -> float:
     return _calibrate(logits, *_labels_and_weights(data, images))[0]
 
 
+def brier_loss_and_error(logits: Tensor, data: ImageSet, images: np.ndarray) -> tuple[float, float]:
+    """The same, with its standard error."""
+    labels, weights = _labels_and_weights(data, images)
+    loss, scale = _calibrate(logits, labels, weights)
+    return loss, float((weights * (brier_scores(scale * logits, labels) - loss)).norm())
+
+
 def _calibrate(outputs: Tensor, labels: Tensor, weights: Tensor) -> tuple[float, float]:
     """The lowest mean Brier score that a multiple of the outputs has, and that multiple."""
     return min((float(weights @ brier_scores(scale * outputs, labels)), scale) for scale in SCALES)

@@ -204,10 +204,13 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
 
         Of networks that are about as good, the cheapest goes on: it can be tuned for more steps.
         """
-        if ranking[0].level:
-            return super().finalists(ranking, count)
+        best = ranking[0]
+        if best.level:  # a final is over, and has a standard error to say what is as good
+            bound = best.metrics["ranking_loss"] + best.metrics["ranking_error"]
+            tied = [x for x in ranking if x.level and x.metrics["ranking_loss"] <= bound]
+            return [x.architecture for x in sorted(tied, key=lambda x: x.costs["flops"])][:count]
         hopeful = _within(HOPELESS, ranking)
-        leaders = []
+        leaders: list[Measurement] = []
         for kind in (lambda name: self.backbone(name).is_transformer, lambda name: name):
             groups = defaultdict(list)
             for each in hopeful:

@@ -26,13 +26,13 @@ from hesm_pretrained.network import build_subnetwork, count_frozen
 from hesm_pretrained.planning import MAX_VALIDATION_IMAGES
 from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader, ReplayingLoader
 from hesm_pretrained.probing import interleave_classes
-from hesm_pretrained.ridge import brier_loss, fit_ridge
+from hesm_pretrained.ridge import brier_loss, brier_loss_and_error, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 from hesm_pretrained.timetable import Timetable
 
-HEAD_SHARE = 0.6  # of the time for training, at most, goes to computing the head's features
-MIN_HEAD_SHARE = 0.25  # of all the time left, in case scoring and exporting would take the rest
+MIN_HEAD_SHARE = 0.25  # of the time left goes to the head, even if the test would take it all
 HEAD_IMAGES, HEAD_IMAGES_PER_CLASS = 3000, 20  # with more, tuning is the better use of the time
+EXTRA_IMAGES_SHARE = 0.6  # of the time, at most, goes to caching more, for a transformer to tune on
 TRANSFORMER_CACHE_BYTES, CACHE_BYTES = 1.2e9, 0.4e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
 MAX_TEACHING_SHARE = 0.6  # of the time left; a slower teacher is not consulted
@@ -116,33 +116,36 @@ class Tuning:
             logits = settle_ties(logits, self._network.eval(), self._task.loader, self._validation)
         scored = score_logits(logits, self._data, self._validation)
         metrics = {"loss": scored.loss, "score_error": scored.error}
-        metrics |= {"ranking_loss": self._ranking_loss(best, probed, held_out)}
+        metrics |= self._ranking(best, probed, held_out)
         metrics |= {"steps": done.steps, "train_loss": done.loss}
         metrics |= {"tuned": int(best.is_tuned), "distilled": int(best.is_distilled)}
         metrics |= {"first_loss": self._contenders[0].loss, "last_loss": self._contenders[-1].loss}
         seconds = time.perf_counter() - self._began - self._validate_seconds
         return Outcome(scored.score, seconds, self._validate_seconds, metrics, weights=best.weights)
 
-    def _ranking_loss(self, best: Contender, probed: Contender, held_out: Tensor) -> float:
+    def _ranking(self, best: Contender, probed: Contender, held_out: Tensor) -> dict[str, float]:
         """Validation images are too few to order networks, so they measure only what tuning added.
 
         That scales the untuned network's loss, which is cross-validated on training images too.
         """
         images = np.concatenate([self._head_images, self._validation])
-        untuned = brier_loss(torch.cat([held_out, probed.logits]), self._data, images)
+        loss, error = brier_loss_and_error(torch.cat([held_out, probed.logits]), self._data, images)
         one_mistake = 1 / len(self._validation)
-        return untuned * (best.loss + one_mistake) / (probed.loss + one_mistake)
+        factor = (best.loss + one_mistake) / (probed.loss + one_mistake)
+        return {"ranking_loss": factor * loss, "ranking_error": factor * error}
 
     def _fit_first_head(self) -> Tensor:
         """On as many training images as there is time for. Returns their held-out logits."""
         least, size = 2 * len(self._data.classes), 4 * inference_batch_size(self._loader)
         left = self._time.left
-        spare = left - self._time.closing(self._is_cached)
-        allowed = max(HEAD_SHARE * spare, MIN_HEAD_SHARE * left)
+        caching = len(self._validation) * self._time.prefix_share * self._is_cached
+        spare = left - self._time.closing(self._is_cached) - caching
         # A resumed training has lost its cache, and needs it whole.
         is_unhurried = left == math.inf or (self._is_resumed and self._assignment.by_clock)
         features: list[Tensor] = []
         for start in range(0, len(self._head_images), size):
+            share = 1 if start < self._most_head_images else EXTRA_IMAGES_SHARE
+            allowed = max(share * spare, MIN_HEAD_SHARE * left)
             if start >= least and not is_unhurried and self._time.left < left - allowed:
                 self._head_images = self._head_images[:start]
                 break

@@ -57,6 +57,19 @@ def test_the_seed_alone_fixes_the_trials():
     assert first == again != other
 
 
+def test_most_trials_share_work_that_is_done_and_new_work_still_begins():
+    class Shared(DartsSpace):
+        def shared_work(self, genotype):
+            return genotype.normal
+
+    measurer, journal, space = Function(), Journal(None), Shared()
+    method = Method(space, Roulette(), Hierarchical(candidates=60), RandomForest(trees=10))
+    run_search(method, measurer, Budget(trials=60), 0, journal)
+    texts = [each["architecture"] for each in select(journal.events, "measurement")]
+    assert len(set(texts)) == len(texts) == 60
+    assert 4 <= len({space.parse(each).normal for each in texts}) <= 12
+
+
 def test_screening_finds_better_architectures_than_measuring_everyone():
     def mean_score(make):
         runs = [search(make(), trials=30, seed=seed)[1] for seed in range(4)]

@@ -1,20 +1,24 @@
 """Searches in the space `pretrained`, on tiny backbones with random weights."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import cli_json, colour_arrays, events_of, stopped, trial_rows
+from helpers import cli_json, colour_arrays, context_for, events_of, stopped, trial_rows
 from PIL import Image
 
 import hesm
-from hesm.data import decoding, find, load
+from hesm.data import Shape, decoding, find, load
+from hesm.nn import Brief
 from hesm.runner.auto import possible_spaces
 from hesm.runs.config import combine
 from hesm.runs.presets import SEARCH_PRESETS
+from hesm.training import Device
 from hesm_pretrained import probing
+from hesm_pretrained.space import PretrainedSpace
 
 OPTIONS = {"space.sizes": [32, 48], "training.batch_size": 8}
 OPTIONS |= {"plan.finalist_epochs": 1, "plan.winner_epochs": 2}
@@ -129,6 +133,30 @@ def test_a_tuning_that_does_harm_is_not_kept(backbones):
 def test_a_tuning_that_diverges_leaves_the_head(backbones):
     done = search(colour_arrays(20), backbones[0], {"training.learning_rate": 1e30}, trials=1)
     assert (done.failed, done.test_score) == (0, 1)
+
+
+def test_a_tuned_network_is_ranked_by_more_than_a_lucky_validation_split(backbones):
+    images, labels = colour_arrays(40)
+    labels[::4] = (labels[::4] + 1) % 3
+    data = {"train": (images, labels), "val": colour_arrays(5, seed=1)}
+    winner = events_of(search(data, backbones[0], trials=2).folder, "measurement")[-1]
+    assert winner["score"] == 1
+    assert winner["metrics"]["ranking_loss"] > 0.1 > winner["metrics"]["first_loss"]
+
+
+@pytest.mark.parametrize(
+    ("limits", "sizes"),
+    [
+        ({}, {"conv": [96, 128, 160], "vit": [160]}),
+        ({"flops": 1e12}, {x: [32, 48, 64, 96, 128, 160] for x in ("conv", "vit")}),
+    ],
+)
+def test_small_sizes_are_searched_only_for_speed(backbones, limits, sizes):
+    space = PretrainedSpace(backbones=backbones)
+    context, device = context_for(space, Shape(160, 160, 3)), Device.choose("cpu")
+    brief = Brief(context, (100, 20, 20), 300, False, limits, device, nullcontext, print)
+    adapted = space.adapt(brief)
+    assert {name: adapted.sizes_of(name) for name in adapted.sources} == sizes
 
 
 def test_limits_hold_and_bring_pruning_in(backbones):

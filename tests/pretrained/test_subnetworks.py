@@ -210,3 +210,34 @@ def test_finalists_differ_in_kind_unless_a_kind_is_hopeless(space):
     assert finalists(0.1, 0.11, 0.15) == [("conv", 4), ("vit", 4)]
     assert finalists(0.1, 0.101, 0.15) == [("conv", 3), ("vit", 4)]
     assert finalists(0.1, 0.11, 0.3) == [("conv", 4)]
+
+
+@pytest.mark.parametrize(("error", "winner"), [(0.01, "vit"), (0.03, "conv")])
+def test_a_dearer_finalist_wins_only_by_more_than_its_standard_error(space, error, winner):
+    ranking = [
+        SimpleNamespace(
+            architecture=name,
+            level=level,
+            metrics={"ranking_loss": loss, "ranking_error": error},
+            costs={"flops": flops},
+        )
+        for name, level, loss, flops in [("vit", 1, 0.1, 9), ("conv", 1, 0.12, 2), ("x", 0, 0, 1)]
+    ]
+    assert space.finalists(ranking, 1) == [winner]
+
+
+def test_the_error_of_a_brier_loss_is_its_spread_over_samples():
+    data, rng = load(find(colour_arrays(100))), torch.Generator().manual_seed(0)
+    truth = torch.eye(3)[data.labels[data.train]]
+    draws = (1.5 * truth + torch.randn(truth.shape, generator=rng) for _ in range(100))
+    losses, errors = np.transpose([ridge.brier_loss_and_error(x, data, data.train) for x in draws])
+    assert errors.mean() == pytest.approx(losses.std(), rel=0.2)
+
+
+def test_a_finalist_gives_up_no_accuracy_for_a_cheaper_pooling(space):
+    networks = [Subnetwork("conv", 32, *x) for x in ((4, "std"), (3, "mean+std"), (3, "mean"))]
+    ranking = [
+        SimpleNamespace(architecture=x, level=0, metrics={"ranking_loss": 1}, costs={"flops": y})
+        for x, y in zip(networks, (400, 301, 300), strict=True)
+    ]
+    assert space.finalists(ranking, 2) == [networks[1]]

@@ -34,9 +34,9 @@ def test_a_dead_nodes_trial_runs_again_elsewhere_and_counts_once():
     done = apart(Path(__file__).with_name("two_nodes.py"))
     assert done.returncode == 0, done.stderr
     seen = json.loads(Path("seen.json").read_text())
-    on_ray, local, images = seen["rows"]
+    on_ray, local, images, parts = seen["rows"]
     assert on_ray == local
-    assert {row["status"] for row in on_ray + images} == {"ok"}
+    assert {row["status"] for row in on_ray + images + parts} == {"ok"}
     doomed = [call.split()[1] for call in seen["calls"] if call.startswith("second")]
     assert len(doomed) == 2
     assert f"head {doomed[-1]}" in seen["calls"]

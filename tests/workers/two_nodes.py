@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from helpers import QUICK, colour_arrays, trial_rows
+from helpers import QUICK, colour_arrays, trial_rows, write_backbone
 
 import hesm
 
@@ -53,6 +53,12 @@ def main():
         return -abs(mapping["x"] - 20)
 
     images = hesm.search(colour_arrays(), ray=ADDRESS, **QUICK)
+    parts = hesm.search(
+        colour_arrays(),
+        backbone=write_backbone(here / "conv", "test_efficientnet"),
+        ray=ADDRESS,
+        **QUICK | {"space": "pretrained", "options": {"plan.winner_epochs": 1}},
+    )
     arguments = {
         "choices": {"x": range(60)},
         "objective": objective,
@@ -62,7 +68,7 @@ def main():
     on_ray = hesm.search(ray=ADDRESS, **arguments)
     calls = (here / "calls").read_text().splitlines()
     local = hesm.search(workers=2, **arguments)
-    rows = [trial_rows(each.folder) for each in (on_ray, local, images)]
+    rows = [trial_rows(each.folder) for each in (on_ray, local, images, parts)]
     Path("seen.json").write_text(json.dumps({"calls": calls, "rows": rows}))
 
 
