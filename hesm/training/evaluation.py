@@ -13,6 +13,7 @@ from hesm.training.loader import BatchLoader
 
 # A CPU is fastest while a batch fits its caches, a GPU with few launches.
 BATCH_PIXELS = {"cpu": 128 * 32 * 32, "cuda": 1024 * 32 * 32}
+MAX_BATCH_PIXELS = 32 * 192 * 192  # larger images go in smaller batches, to save memory
 RECALIBRATION_IMAGES = 512
 TIE_BATCH_SIZE = 32
 SAFE_LEAD = 4.0  # times the largest rounding error seen; two logits may each be off, and by more
@@ -118,4 +119,4 @@ def recalibrate(network: nn.Module, loader: BatchLoader) -> None:
 def inference_batch_size(loader: BatchLoader) -> int:
     height, width, _ = loader.data.shape
     whole = int(np.clip(BATCH_PIXELS[loader.device.place.type] // (height * width), 32, 1024))
-    return max(whole // loader.pieces, 2)
+    return max(min(whole, MAX_BATCH_PIXELS // (height * width)) // loader.pieces, 2)

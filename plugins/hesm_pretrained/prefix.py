@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from hesm.core import derive_rng
 from hesm.data import Shape
 from hesm.nn import Recipe
-from hesm.training import Batch, BatchLoader
+from hesm.training import Batch, BatchLoader, inference_batch_size
 
 Key = tuple[int, bool]  # an image's index, and whether it is mirrored
 
@@ -36,7 +36,7 @@ class PrefixLoader(BatchLoader):
     @torch.no_grad()
     def _through_prefix(self, batch: Batch) -> Batch:
         images, labels = batch
-        pieces = images.to(self.device.dtype).tensor_split(self.pieces)
+        pieces = images.to(self.device.dtype).split(inference_batch_size(self))
         return torch.cat([self._prefix(each) for each in pieces]), labels
 
 
