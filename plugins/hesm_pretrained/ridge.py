@@ -44,11 +44,18 @@ def brier_loss(logits: Tensor, data: ImageSet, images: np.ndarray) -> float:
     return _calibrate(logits, *_labels_and_weights(data, images))[0]
 
 
-def brier_loss_and_error(logits: Tensor, data: ImageSet, images: np.ndarray) -> tuple[float, float]:
-    """The same, with its standard error."""
+def brier_loss_and_error(
+    logits: Tensor, data: ImageSet, images: np.ndarray, rival: Tensor | None = None
+) -> tuple[float, float]:
+    """The same, less that of a `rival`'s logits, and with its standard error."""
     labels, weights = _labels_and_weights(data, images)
-    loss, scale = _calibrate(logits, labels, weights)
-    return loss, float((weights * (brier_scores(scale * logits, labels) - loss)).norm())
+
+    def scores(outputs: Tensor) -> Tensor:
+        return brier_scores(_calibrate(outputs, labels, weights)[1] * outputs, labels)
+
+    losses = scores(logits) - (0 if rival is None else scores(rival))
+    mean = weights @ losses
+    return float(mean), float((weights * (losses - mean)).norm())
 
 
 def _calibrate(outputs: Tensor, labels: Tensor, weights: Tensor) -> tuple[float, float]:

@@ -39,6 +39,10 @@ class Timetable:
         """What one image costs in another network."""
         return sum(self._nominal_seconds(other)) / self._nominal_pass
 
+    def time_again(self, network: nn.Module) -> None:
+        """The machine may have stalled during the first timing."""
+        self._pass = min(self._pass, self._time_one_pass(network))
+
     def spend(self, passes: float) -> None:
         self._spent += passes
 

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from hesm.core import Outcome, Weights
+from hesm.data import ImageSet
 from hesm.training import (
     Assignment,
+    Effort,
     Task,
     Training,
     infer,
@@ -36,6 +38,7 @@ EXTRA_IMAGES_SHARE = 0.6  # of the time, at most, goes to caching more, for a tr
 TRANSFORMER_CACHE_BYTES, CACHE_BYTES = 1.2e9, 0.4e9
 MIRROR_SHARE = 0.2  # of the time, at most, goes to caching mirror images
 MAX_TEACHING_SHARE = 0.6  # of the time left; a slower teacher is not consulted
+CLEAR_HARM = 1.5  # standard errors
 # A convolutional network is tuned on crops that are shrunk a little: it takes more steps, and
 # then does better on the full size (Touvron et al., "Fixing the train-test resolution", 2019).
 TRAINING_SCALE, MIN_TRAINING_SIZE = 0.86, 64
@@ -47,6 +50,14 @@ class Contender(NamedTuple):
     weights: Weights
     is_tuned: bool
     is_distilled: bool
+
+
+def choose(contenders: list[Contender], data: ImageSet, images: np.ndarray) -> Contender:
+    """Tuning usually helps, so a lead of one lucky image must not undo it."""
+    best = min(contenders, key=lambda each: each.loss)
+    tuned = min((x for x in contenders if x.is_tuned), key=lambda each: each.loss, default=best)
+    harm, error = brier_loss_and_error(tuned.logits, data, images, rival=best.logits)
+    return tuned if harm <= CLEAR_HARM * error else best
 
 
 class Tuning:
@@ -109,7 +120,7 @@ class Tuning:
         self._add_mirror_images()
         done = self._fine_tune(self._consult_teacher())
 
-        best = min(self._contenders, key=lambda each: each.loss)
+        best = choose(self._contenders, self._data, self._validation)
         logits = best.logits
         if self._assignment.is_last:
             self._network.load_state_dict(best.weights)
@@ -187,8 +198,13 @@ class Tuning:
         self._time.spend(0 if features is None else passes)
         return features
 
+    def _effort(self) -> Effort | None:
+        return self._time.effort(self._spare_passes, self._trains_on_cache, self._is_resumed)
+
     def _fine_tune(self, taught: Tensor | None) -> Training:
-        effort = self._time.effort(self._spare_passes, self._trains_on_cache, self._is_resumed)
+        if not (effort := self._effort()) and self._assignment.by_clock:
+            self._time.time_again(self._network)
+            effort = self._effort()
         if not effort:
             return Training(0, 0.0, 0.0)
         task = replace(self._task, loader=self._training_loader())

@@ -16,9 +16,10 @@ from hesm.nn import Brief
 from hesm.runner.auto import possible_spaces
 from hesm.runs.config import combine
 from hesm.runs.presets import SEARCH_PRESETS
-from hesm.training import Device
+from hesm.training import Device, Task, Training
 from hesm_pretrained import probing
 from hesm_pretrained.space import PretrainedSpace
+from hesm_pretrained.timetable import Timetable
 
 OPTIONS = {"space.sizes": [32, 48], "training.batch_size": 8}
 OPTIONS |= {"plan.finalist_epochs": 1, "plan.winner_epochs": 2}
@@ -121,13 +122,17 @@ def test_files_are_decoded_once_and_a_body_is_run_once(backbones, monkeypatch):
     assert (done.measured, done.test_score) == (12, 1)
 
 
-def test_a_tuning_that_does_harm_is_not_kept(backbones):
-    done = search(colour_arrays(20), backbones[0], {"training.learning_rate": 1e-12}, trials=1)
-    harmed = {"training.learning_rate": 30, "training.label_smoothing": 0.99}
-    spoiled = search(colour_arrays(20), backbones[0], harmed, trials=1)
+def test_a_tuning_that_does_harm_is_not_kept(backbones, monkeypatch):
+    def forget(task, network, effort, seed):
+        for each in network.parameters():
+            each.data.zero_()
+        return Training(10, 0.0, 0.0)
+
+    monkeypatch.setattr(Task, "train", forget)
+    spoiled = search(colour_arrays(20), backbones[0], trials=1)
     metrics = events_of(spoiled.folder, "measurement")[-1]["metrics"]
     assert metrics["steps"] > 0 and not metrics["tuned"]
-    assert spoiled.test_score == done.test_score == 1
+    assert spoiled.test_score == 1
 
 
 def test_a_tuning_that_diverges_leaves_the_head(backbones):
@@ -166,10 +171,15 @@ def test_limits_hold_and_bring_pruning_in(backbones):
     assert any("inner" in row["architecture"] for row in rows)
 
 
-def test_a_run_under_a_time_limit_fills_it_with_tuning(photos, backbones):
+def test_a_run_under_a_time_limit_tunes_even_if_a_timing_stalls(photos, backbones, monkeypatch):
+    timed, stalls = Timetable._time_one_pass, [1.0]
+    monkeypatch.setattr(
+        Timetable, "_time_one_pass", lambda *x: stalls.pop() if stalls else timed(*x)
+    )
     flags = [f"--data={photos}", f"--backbone={backbones[0]}", "--time=8s", "--no-tracking"]
     done = cli_json("run", *flags, "--trials=3")
     assert (trial_rows(done["folder"])[-1]["stage"], done["test_score"]) == ("winner", 1)
+    assert int(trial_rows(done["folder"])[-1]["steps"]) > 0
     assert json.loads(Path(done["folder"], "model.json").read_text())["space"] == "pretrained"
 
 

@@ -21,6 +21,7 @@ from hesm_pretrained.architecture import POOLINGS, Subnetwork, parse_subnetwork
 from hesm_pretrained.fusing import ConvNorm
 from hesm_pretrained.probing import interleave_classes, pool_every_cut
 from hesm_pretrained.space import PretrainedSpace
+from hesm_pretrained.tuning import Contender, choose
 
 OBLONG_GREY = Shape(40, 70, 1)
 
@@ -232,6 +233,18 @@ def test_the_error_of_a_brier_loss_is_its_spread_over_samples():
     draws = (1.5 * truth + torch.randn(truth.shape, generator=rng) for _ in range(100))
     losses, errors = np.transpose([ridge.brier_loss_and_error(x, data, data.train) for x in draws])
     assert errors.mean() == pytest.approx(losses.std(), rel=0.2)
+
+
+@pytest.mark.parametrize(("mistakes", "is_tuned"), [(0, True), (1, True), (5, False)])
+def test_tuning_is_undone_only_if_it_clearly_does_harm(mistakes, is_tuned):
+    data = load(find(colour_arrays(100)))
+    right = torch.eye(3)[data.labels[data.validation]]
+    worse = torch.cat([right[:mistakes].roll(1, dims=1), right[mistakes:]])
+    contenders = [
+        Contender(ridge.brier_loss(x, data, data.validation), x, {}, x is worse, False)
+        for x in (right, worse)
+    ]
+    assert choose(contenders, data, data.validation).is_tuned == is_tuned
 
 
 def test_a_finalist_gives_up_no_accuracy_for_a_cheaper_pooling(space):
