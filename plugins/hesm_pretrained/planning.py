@@ -25,7 +25,7 @@ USEFUL_SIZE = 96  # a backbone that is too slow for this is left to the faster o
 SEARCHED_SIZES = 3  # of a convolutional network
 # One pass over the images may take this share of the run. A transformer needs only one.
 PASS_SHARE, TRANSFORMER_PASS_SHARE = 0.12, 0.45
-PROBE_SHARE = 0.1  # of the run, at most, goes to one probe
+PROBE_SHARE, TRANSFORMER_PROBE_SHARE = 0.04, 0.1  # of the run, at most, goes to one probe
 # That pass has at most so many training images. A network learns from all that it has time for.
 PASS_IMAGES, TRANSFORMER_PASS_IMAGES = 2500, 1000
 PROBE_IMAGES_PER_SECOND, MIN_PROBE_IMAGES, MAX_PROBE_IMAGES = 1.75, 400, 4000
@@ -206,13 +206,14 @@ def _fetch(sources: list[str], brief: Brief, are_needed: bool) -> list[str]:
 
 def _affordable_side(backbone: Backbone, brief: Brief, probe_images: int) -> float:
     train, validation, test = brief.split_sizes
-    share, most = PASS_SHARE, PASS_IMAGES
+    share, most, probe_share = PASS_SHARE, PASS_IMAGES, PROBE_SHARE
     if backbone.is_transformer:
         share, most = TRANSFORMER_PASS_SHARE, TRANSFORMER_PASS_IMAGES
+        probe_share = TRANSFORMER_PROBE_SHARE
     images = min(train, most) + min(validation, MAX_VALIDATION_IMAGES)
     passes = images + (1 + tie_cost(brief.device)) * test
     probed = min(probe_images, train + validation)
-    seconds = brief.seconds * min(share / passes, PROBE_SHARE / probed)
+    seconds = brief.seconds * min(share / passes, probe_share / probed)
     return _side_within(backbone, brief, seconds)
 
 
