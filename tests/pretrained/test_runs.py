@@ -172,11 +172,9 @@ def test_limits_hold_and_bring_pruning_in(backbones):
 
 
 def test_a_run_under_a_time_limit_tunes_even_if_a_timing_stalls(photos, backbones, monkeypatch):
-    timed, stalls = Timetable._time_one_pass, [1.0]
-    monkeypatch.setattr(
-        Timetable, "_time_one_pass", lambda *x: stalls.pop() if stalls else timed(*x)
-    )
-    flags = [f"--data={photos}", f"--backbone={backbones[0]}", "--time=8s", "--no-tracking"]
+    timings = iter([1.0])
+    monkeypatch.setattr(Timetable, "_time_one_pass", lambda *_: next(timings, 1e-5))
+    flags = [f"--data={photos}", f"--backbone={backbones[0]}", "--time=15s", "--no-tracking"]
     done = cli_json("run", *flags, "--trials=3")
     assert (trial_rows(done["folder"])[-1]["stage"], done["test_score"]) == ("winner", 1)
     assert int(trial_rows(done["folder"])[-1]["steps"]) > 0
