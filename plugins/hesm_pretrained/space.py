@@ -127,8 +127,9 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
     def sample(self, rng: Generator) -> Subnetwork:
         name = _pick(list(self.sources), rng)
         backbone = self.backbone(name)
-        size, blocks = _pick_late(self.sizes_of(name), 3, rng), _pick_late(backbone.cuts, 2, rng)
-        drawn = Subnetwork(name, size, blocks, _pick_late(POOLINGS, 4, rng))
+        # Several draws, since the smallest networks are seldom the best.
+        size, blocks = _pick(self.sizes_of(name), rng, draws=3), _pick(backbone.cuts, rng, draws=2)
+        drawn = Subnetwork(name, size, blocks, _pick(POOLINGS, rng, draws=4))
         if self.options.prune and rng.random() < PRUNED_SHARE:
             drawn = drawn._replace(inner=_pick(INNER_PERCENTS[1:], rng))
         if self.options.prune and backbone.residual and rng.random() < PRUNED_SHARE:
@@ -247,10 +248,6 @@ def _cheapest_of_the_best(ranking: Sequence[Measurement]) -> Measurement:
     return next(x for x in ranking if x.architecture._replace(pooling=cheapest.pooling) == cheapest)
 
 
-def _pick_late[T](values: Sequence[T], draws: int, rng: Generator) -> T:
-    """The last of several draws, since the smallest networks are seldom the best."""
+def _pick[T](values: Sequence[T], rng: Generator, draws: int = 1) -> T:
+    """Of several draws, the one that comes last in `values`."""
     return values[int(rng.random(draws).max() * len(values))]
-
-
-def _pick[T](values: Sequence[T], rng: Generator) -> T:
-    return values[int(rng.random() * len(values))]

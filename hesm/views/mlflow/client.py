@@ -84,11 +84,11 @@ class MlflowRun:
             _create_database(address.database)
         client = _client(address)
         experiment = _experiment(client, address)
-        found = _with_key(client, experiment, key)
-        run = max(found, key=lambda each: len(each.data.metrics), default=None)
-        return cls(
-            address, (run or client.create_run(experiment, None, {KEY_TAG: key}, name)).info.run_id
-        )
+        if found := _with_key(client, experiment, key):
+            run = max(found, key=lambda each: len(each.data.metrics))  # any others are empty twins
+        else:
+            run = client.create_run(experiment, None, {KEY_TAG: key}, name)
+        return cls(address, run.info.run_id)
 
     @classmethod
     def of_journal(cls, address: Address, known: Mapping[str, str]) -> Self:
