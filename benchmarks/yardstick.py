@@ -27,7 +27,7 @@ from hesm.measurers.images.job import TrainingJob
 from hesm.measurers.images.measurer import MIN_VALIDATION_IMAGES
 from hesm.measurers.images.trainer import Trainer
 from hesm.nn import Context, Recipe
-from hesm.training import Effort
+from hesm.training import Effort, FitPlan
 from hesm.workers.local import Processes
 from hesm_nb201.space import Nb201Space
 from hesm_nb201.table import load as load_table
@@ -71,7 +71,7 @@ def short_trainings(sampler, ours, source, seed):
     data, recipe, requested = load(find(source)), Recipe(), SPACE.NetworkOptions(**size)
     context = SPACE.proxy(Context(len(data.classes), data.shape, recipe, requested, requested))
     sample = max(steps * recipe.batch_size / 2, MIN_VALIDATION_IMAGES)
-    job = TrainingJob(context, data, Effort(steps), seed, validation_images=sample)
+    job = TrainingJob(context, data, FitPlan(Effort(steps), seed, validation_images=sample))
     study = optuna.create_study(
         direction="maximize", sampler=getattr(optuna.samplers, sampler)(seed=seed)
     )

@@ -166,6 +166,8 @@ class Search:
                 if len(fresh) == count:
                     return
 
+        if count and not self._history.generation:
+            offer(space.first_candidates())
         for _ in range(OPTIMIZER_ROUNDS):
             if len(fresh) < count:
                 offer(self._method.optimizer.ask(space, count - len(fresh), rng))

@@ -45,6 +45,10 @@ class SearchSpace[A: Hashable](Component, ABC):
         """A key that equivalent architectures share, so that only one of them is measured."""
         return architecture
 
+    def first_candidates(self) -> Sequence[A]:
+        """Architectures that are known to be good, with which the initial population begins."""
+        return ()
+
     def shared_work(self, architecture: A) -> Hashable:
         """A key that architectures share if, once one is measured, the others are nearly free."""
         return None

@@ -8,6 +8,7 @@ from hesm.nn.recipe import Recipe
 from hesm.nn.space import TrainableSpace
 from hesm.nn.spec import Context, Cost, NetworkOptions, NetworkSpec
 from hesm.nn.stages import Stage
+from hesm.nn.workload import Workload
 
 __all__ = [
     "Brief",
@@ -19,4 +20,5 @@ __all__ = [
     "Stage",
     "TrainableSpace",
     "Unavailable",
+    "Workload",
 ]

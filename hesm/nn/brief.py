@@ -29,6 +29,8 @@ class Brief:
             is not taken from the run's.
         note: Tells the user something, and keeps it in the result.
         architecture: The only one that is wanted, as in `hesm train`. None in a search.
+        epochs: The length of the last training, if the user has set it.
+        is_resumed: Whether the space's options are those that this same run has stored.
     """
 
     context: Context
@@ -40,3 +42,5 @@ class Brief:
     downloading: Callable[[str], AbstractContextManager[None]]
     note: Callable[[str], None]
     architecture: Architecture = None
+    epochs: float | None = None
+    is_resumed: bool = False

@@ -14,8 +14,8 @@ SGD_DEFAULTS = {"learning_rate": 0.15, "weight_decay": 3e-4}
 class Recipe(Options):
     """The `training` section of the settings."""
 
-    optimizer: Literal["muon", "adamw", "sgd"] = Field(
-        "muon", description="Muon with AdamW, AdamW alone (as in `pretrained`), or SGD."
+    optimizer: Literal["muon", "fixed-norm-muon", "adamw", "sgd"] = Field(
+        "muon", description="Unless set, fixed-norm-muon in `convnet` and adamw in `pretrained`."
     )
     batch_size: int = Field(
         64, ge=2, le=65536, description="Images in a step; unless set, 256 on a GPU."

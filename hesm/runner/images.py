@@ -92,8 +92,9 @@ def _open_session(
         session.settings = session.settings.with_default_budget(session.space.default_trials)
         session.notes += notes
         timing = Timing(session)
+        plan = plan_options(session.space.stages).check(config.section("plan"), "plan")
         try:
-            session.adapt(timing.planned_seconds())
+            session.adapt(timing.planned_seconds(), plan.winner_epochs)
             return session, timing, *_choose_size(session, timing)
         except Unavailable as reason:
             if not spaces:

@@ -87,7 +87,9 @@ class ImageSession:
         """Whether the space's stages have their own `measure` functions."""
         return any(each.measure for each in self.space.stages)
 
-    def adapt(self, seconds: float, architecture: Architecture = None) -> None:
+    def adapt(
+        self, seconds: float, epochs: float | None, architecture: Architecture = None
+    ) -> None:
         """Let the space prepare for a run whose stages have so many `seconds` in all."""
         brief = Brief(
             self.context,
@@ -99,6 +101,8 @@ class ImageSession:
             self.run.downloading,
             self.notes.append,
             architecture,
+            epochs,
+            is_resumed=bool(self.run.stored),
         )
         self.space = self.space.adapt(brief)
         self.components.sections["space"] |= self.space.options.model_dump(mode="json")

@@ -16,12 +16,12 @@ from hesm.measurers.images.schedule import (
     normalised,
     wanted_winner_steps,
 )
-from hesm.measurers.images.speed import WARM_UP_STEPS, nominal_step_seconds, timed_step_seconds
 from hesm.models.model import first_line
 from hesm.nn import Context
 from hesm.runner.run import CLOSING_SECONDS
 from hesm.runner.session import ImageSession
 from hesm.training.evaluation import RECALIBRATION_IMAGES
+from hesm.training.speed import WARM_UP_STEPS, nominal_step_seconds, timed_step_seconds
 from hesm.views.wording import duration
 from hesm.workers.remote import pack
 

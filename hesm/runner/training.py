@@ -28,7 +28,8 @@ def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[s
     settings, plan = config.settings, PlanOptions.check(config.section("plan"), "plan")
     session = ImageSession(run, config, objects)
     architecture, timing = session.space.parse(origin.text), Timing(session)
-    session.adapt(timing.planned_seconds(), architecture)
+    epochs = plan.winner_epochs or (None if settings.time else DEFAULT_EPOCHS)
+    session.adapt(timing.planned_seconds(), epochs, architecture)
     space = session.space
     session.load(space.default_size(session.context))
     excesses = session.limits().excesses(architecture).values()
@@ -36,7 +37,6 @@ def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[s
     if origin.digest not in (None, session.setup.data.digest):
         session.notes.append("The images differ from those of the original run.")
 
-    epochs = plan.winner_epochs or (None if settings.time else DEFAULT_EPOCHS)
     stage = Stage(STAGE, 1.0, 1, epochs, measure=space.stages[-1].measure)
     speed = timing.measure(architecture, workers=1)
     with run.recording(
@@ -67,9 +67,9 @@ def _fit(
     trial = Trial(0, 0, architecture, 0, None, seed)
     trial = replace(trial, allowance=deadline and max(deadline - journal.elapsed, 0.0))
     job = measurer.job(trial)
-    outcome = measurer.measure(
-        trial, replace(job, seed=seed) if isinstance(job, TrainingJob) else job
-    )
+    if isinstance(job, TrainingJob):
+        job = replace(job, plan=replace(job.plan, seed=seed))
+    outcome = measurer.measure(trial, job)
     measurer.record(measurement := Measurement.of(trial, outcome), outcome.weights)
     text = session.space.format(architecture)
     journal.write("measurement", **measurement.as_event(text), final=True)

@@ -11,8 +11,10 @@ from hesm.training.evaluation import (
     score_logits,
     settle_ties,
 )
+from hesm.training.fitting import FitPlan, fit
 from hesm.training.loader import Batch, BatchLoader
 from hesm.training.loop import Effort, Progress, Training, train
+from hesm.training.speed import timed_step_seconds
 from hesm.training.task import Assignment, Task
 
 __all__ = [
@@ -23,14 +25,17 @@ __all__ = [
     "Device",
     "Effort",
     "Evaluation",
+    "FitPlan",
     "Progress",
     "Task",
     "Training",
     "evaluate",
+    "fit",
     "infer",
     "inference_batch_size",
     "recalibrate",
     "score_logits",
     "settle_ties",
+    "timed_step_seconds",
     "train",
 ]

@@ -42,6 +42,11 @@ class Device:
     def dtype(self) -> torch.dtype:
         return PRECISIONS[self.precision]
 
+    @property
+    def kind(self) -> str:
+        """What decides its nominal speed: see `hesm.nn.Workload`."""
+        return str(self) if str(self) == "cpu (fp32)" else self.place.type
+
     def autocast(self, enabled: bool = True) -> torch.autocast:
         enabled = enabled and self.dtype != torch.float32
         dtype = self.dtype if enabled else None

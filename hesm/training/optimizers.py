@@ -16,10 +16,7 @@ from hesm.nn import Recipe
 
 MOMENTUM = 0.9
 GRADIENT_CLIP = 5.0
-MUON_RATE = 2.0  # times the learning rate
-HEAD_RATE = 4.0  # times the learning rate, over the root of the head's width
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # from Jordan et al., "Muon", 2024
-NEWTON_SCHULZ_STEPS = 4
 MIN_BF16_VALUES = 60_000  # fewer are orthogonalised faster in fp32
 
 
@@ -102,6 +99,11 @@ class AdamW(UpdateRule):
 class Muon(AdamW):
     """Orthogonalised momentum for convolutions that mix channels, and AdamW for the rest."""
 
+    momentum = MOMENTUM
+    newton_schulz_steps = 4
+    kernel_rate = 2.0  # times the learning rate
+    head_rate = 4.0  # times the learning rate, over the root of the head's width
+
     def step(self, weights: list[Tensor], rate: Tensor) -> None:
         by_shape, by_rate = defaultdict(list), defaultdict(list)
         for each in weights:
@@ -109,7 +111,7 @@ class Muon(AdamW):
             if len(shape) == 4 and shape[1] > 1:
                 by_shape[shape].append(each)
             else:
-                by_rate[HEAD_RATE / shape[1] ** 0.5 if len(shape) == 2 else 1.0].append(each)
+                by_rate[self.head_rate / shape[1] ** 0.5 if len(shape) == 2 else 1.0].append(each)
         for group in by_shape.values():
             self._muon(group, rate)
         for factor, group in by_rate.items():
@@ -118,26 +120,52 @@ class Muon(AdamW):
     def _muon(self, weights: list[Tensor], rate: Tensor) -> None:
         """Weights of one shape are orthogonalised as one batch."""
         gradients, means = _gradients(weights), self.states["mean"].of(weights)
-        torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
-        ahead = torch.stack(gradients).lerp_(torch.stack(means), MOMENTUM)
+        torch._foreach_lerp_(means, gradients, 1 - self.momentum)
+        ahead = torch.stack(gradients).lerp_(torch.stack(means), self.momentum)
         matrices = ahead.flatten(2)
         if self._bf16 and matrices.numel() >= MIN_BF16_VALUES:
             matrices = matrices.bfloat16()
         rows, columns = matrices.shape[1:]
-        updates = _orthogonal(matrices.mT).mT if rows > columns else _orthogonal(matrices)
-        torch._foreach_mul_(weights, 1 - rate * self._decay)
-        size = rate * (MUON_RATE * max(rows / columns, 1) ** 0.5)
+        updates = _orthogonal(matrices, self.newton_schulz_steps)
+        self._shrink(weights, rate)
+        size = rate * (self.kernel_rate * max(rows / columns, 1) ** 0.5)
         torch._foreach_sub_(weights, (updates.reshape(ahead.shape).float() * size).unbind())
 
+    def _shrink(self, weights: list[Tensor], rate: Tensor) -> None:
+        torch._foreach_mul_(weights, 1 - rate * self._decay)
 
-def _orthogonal(wide: Tensor) -> Tensor:
+
+class FixedNormMuon(Muon):
+    """Kernels keep one norm, so a step turns them by a set angle. Batch norm must follow each.
+
+    The idea is from Keller Jordan's airbench.
+    """
+
+    momentum = 0.8
+    newton_schulz_steps = 3
+    kernel_rate = 6.0
+    head_rate = 3.0
+
+    def _shrink(self, weights: list[Tensor], rate: Tensor) -> None:
+        for each in weights:
+            each *= len(each) ** 0.5 / each.norm()
+
+
+def _orthogonal(matrices: Tensor, steps: int) -> Tensor:
     """Bring the singular values of each matrix in a batch near to one."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT, steps).mT
     linear, cubic, quintic = NEWTON_SCHULZ
-    wide = wide / (wide.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(NEWTON_SCHULZ_STEPS):
+    wide = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(steps):
         gram = wide @ wide.mT
         wide = wide.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
     return wide
 
 
-UPDATE_RULES: dict[str, type[UpdateRule]] = {"muon": Muon, "adamw": AdamW, "sgd": SGD}
+UPDATE_RULES: dict[str, type[UpdateRule]] = {
+    "muon": Muon,
+    "fixed-norm-muon": FixedNormMuon,
+    "adamw": AdamW,
+    "sgd": SGD,
+}

@@ -13,13 +13,12 @@ from torch.nn.functional import cosine_similarity
 
 from hesm.nn import Recipe
 from hesm.nn.layers import Regularised
+from hesm.probes import EPSILON, brier_loss, fit_ridge, interleave_classes
 from hesm.training import Batch, BatchLoader, Task, infer
 from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import build_subnetwork
 from hesm_pretrained.planning import fewest_probe_images
-from hesm_pretrained.probing import interleave_classes
-from hesm_pretrained.ridge import EPSILON, brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
 USEFUL_LOSS = 0.75  # a teacher's probe may have at most this share of the student's loss

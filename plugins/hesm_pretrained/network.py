@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from hesm.core import InputError
 from hesm.data import Shape
+from hesm.probes import Ridge
 from hesm.training import Device
 from hesm_pretrained.architecture import Subnetwork
 from hesm_pretrained.backbone import Backbone
@@ -62,6 +63,11 @@ class Head(nn.Module):
             # Written out, since the quick ONNX exporter cannot tell a transformer's width.
             scale = HEAD_GAIN / (norm.running_var + norm.eps).sqrt()
             return self.linear((features - norm.running_mean) * scale)
+
+    def set_to(self, ridge: Ridge) -> None:
+        state = {"norm.running_mean": ridge.mean, "norm.running_var": ridge.variance}
+        state |= {"linear.weight": ridge.weight.T / HEAD_GAIN, "linear.bias": ridge.bias}
+        self.load_state_dict(self.state_dict() | state)
 
 
 def check_fits(backbone: Backbone, subnetwork: Subnetwork) -> None:

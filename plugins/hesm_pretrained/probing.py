@@ -6,15 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hesm.core import Outcome, derive_rng
-from hesm.data import ImageSet
+from hesm.core import Outcome
+from hesm.probes import brier_loss, fit_ridge, interleave_classes
 from hesm.training import Assignment, BatchLoader, Task, inference_batch_size, score_logits
 from hesm_pretrained.architecture import POOLINGS, Subnetwork
 from hesm_pretrained.backbone import Backbone
 from hesm_pretrained.fusing import frozen_copy
 from hesm_pretrained.network import Pooling, frozen_layers
 from hesm_pretrained.planning import MIN_PROBE_IMAGES
-from hesm_pretrained.ridge import brier_loss, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 
 REMEMBERED_IMAGES = 20_000  # over all bodies; the features of each take up to 40 kB
@@ -41,15 +40,6 @@ def probe(task: Task, assignment: Assignment) -> Outcome:
     metrics = {"loss": scored.loss, "score_error": scored.error}
     metrics["ranking_loss"] = brier_loss(ridge.held_out, data, images)
     return Outcome(scored.score, time.perf_counter() - began, metrics=metrics)
-
-
-def interleave_classes(data: ImageSet, images: np.ndarray) -> np.ndarray:
-    """The images in a fixed order, in which the classes take turns for as long as they last."""
-    images = derive_rng(0, "evenly").permutation(images)
-    images = images[data.labels[images].argsort(kind="stable")]
-    labels = data.labels[images]
-    turns = np.arange(len(images)) - labels.searchsorted(labels)
-    return images[turns.argsort(kind="stable")]
 
 
 @torch.inference_mode()

@@ -78,9 +78,10 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         return type(self)(**plan_options(self, brief))
 
     def choose_recipe(self, loader_at: Callable[[NetworkSpec], Any], context: Context) -> Recipe:
-        from hesm_pretrained.invariance import choose_augmentation
+        from hesm.probes import choose_augmentation
+        from hesm_pretrained.judging import make_judge
 
-        return choose_augmentation(self, loader_at, context)
+        return choose_augmentation(context.recipe, partial(make_judge, self, loader_at, context))
 
     def size_ladder(self, context: Context) -> list[Context]:
         """Images are decoded once, at the largest size, and shrunk from that for each network."""

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from hesm.core import Outcome, Weights
 from hesm.data import ImageSet
+from hesm.probes import brier_loss, brier_loss_and_error, fit_ridge, interleave_classes
 from hesm.training import (
     Assignment,
     Effort,
@@ -24,11 +25,9 @@ from hesm.training import (
 )
 from hesm_pretrained.distilling import Student, TeachingLoader, teachers_features
 from hesm_pretrained.fusing import frozen_copy
-from hesm_pretrained.network import build_subnetwork, count_frozen
+from hesm_pretrained.network import Head, build_subnetwork, count_frozen
 from hesm_pretrained.planning import MAX_VALIDATION_IMAGES
 from hesm_pretrained.prefix import CachingLoader, Key, PrefixLoader, ReplayingLoader
-from hesm_pretrained.probing import interleave_classes
-from hesm_pretrained.ridge import brier_loss, brier_loss_and_error, fit_ridge
 from hesm_pretrained.space import PretrainedSpace
 from hesm_pretrained.timetable import Timetable
 
@@ -166,7 +165,9 @@ class Tuning:
 
     def _fit_head(self, features: Tensor) -> Tensor:
         ridge = fit_ridge(features, self._data, self._head_images)
-        ridge.copy_to(self._suffix[-1])
+        head = self._suffix[-1]
+        assert isinstance(head, Head)
+        head.set_to(ridge)
         return ridge.held_out
 
     def _features(self, images: np.ndarray) -> Tensor:

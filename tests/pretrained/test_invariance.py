@@ -3,7 +3,7 @@ import pytest
 from helpers import colour_arrays, events_of
 
 import hesm
-from hesm_pretrained.invariance import is_spoiled
+from hesm.probes.invariance import is_spoiled
 
 LABELS = np.repeat(range(20), 10)
 LOSSES = np.full(200, 0.05)

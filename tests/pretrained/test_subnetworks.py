@@ -15,11 +15,11 @@ import hesm
 from hesm.core import derive_rng
 from hesm.data import Shape, find, load, load_at
 from hesm.nn.building import build_network, count_cost
+from hesm.probes import interleave_classes, ridge
 from hesm.training import BatchLoader, Device
-from hesm_pretrained import ridge
 from hesm_pretrained.architecture import POOLINGS, Subnetwork, parse_subnetwork
 from hesm_pretrained.fusing import ConvNorm
-from hesm_pretrained.probing import interleave_classes, pool_every_cut
+from hesm_pretrained.probing import pool_every_cut
 from hesm_pretrained.space import PretrainedSpace
 from hesm_pretrained.tuning import Contender, choose
 

@@ -1,6 +1,5 @@
 """What a worker is told in order to train one architecture."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,26 +8,20 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from hesm.core import Costs, Outcome, Weights
+from hesm.core import Costs, Outcome
 from hesm.data import ImageSet
 from hesm.nn import Context
-from hesm.training import Assignment, Effort, Task
+from hesm.training import Assignment, FitPlan, Task
 
 
 @dataclass(frozen=True)
 class TrainingJob:
     context: Context
     data: ImageSet  # at the size of this network's input
-    effort: Effort
-    seed: int
+    plan: FitPlan
     costs: Costs = field(default_factory=dict)
-    weights: Weights | None = None  # to start from, in place of the specification's
-    validation_images: float = math.inf  # the most to score it on
-    patience: int | None = None  # stop after this many epochs without a better score
     rank_by_loss: bool = False  # rank it by its training loss, not by its score
     checkpoint: tuple[Path, float] | None = None  # where to save it, and how often
-    is_last: bool = False  # score it as the saved model, and keep `weights` if they stay best
-    fills_time: bool = False  # train until the allowance has just enough left for scoring
 
 
 @dataclass(frozen=True)

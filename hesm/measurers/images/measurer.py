@@ -28,7 +28,7 @@ from hesm.measurers.images.limits import Limits
 from hesm.measurers.images.schedule import MIN_WINNER_STEPS, Schedule
 from hesm.measurers.images.trainer import Trainer
 from hesm.nn import Context, Stage, TrainableSpace
-from hesm.training import Effort, Task
+from hesm.training import Effort, FitPlan, Task
 from hesm.training.device import torch_threads
 from hesm.training.evaluation import RECALIBRATION_IMAGES
 from hesm.training.memory import within_memory
@@ -169,20 +169,20 @@ class ImageMeasurer(Measurer):
         sample = effort.steps * spec.recipe.batch_size / (4 if by_loss else 2)
         weights = self._starting_weights(trial)
         is_long = stage.entrants or is_last
-        return TrainingJob(
-            context,
-            self._setup.data_at(spec.input),
+        fitting = FitPlan(
             effort,
             seed=self._seed_of(trial),
-            costs=self._limits.costs.measure(trial.architecture),
             weights=weights and PackedWeights(weights),
             validation_images=math.inf if is_long else max(sample, MIN_VALIDATION_IMAGES),
             patience=None if trial.level else plan.patience,
-            rank_by_loss=by_loss,
-            checkpoint=self._checkpoint(trial),
             is_last=is_last,
             fills_time=self._is_winner(trial.level),
         )
+        data, costs = (
+            self._setup.data_at(spec.input),
+            self._limits.costs.measure(trial.architecture),
+        )
+        return TrainingJob(context, data, fitting, costs, by_loss, self._checkpoint(trial))
 
     def _seed_of(self, trial: Trial) -> int:
         """All at one level see the same batches, so that luck has less say in their order."""

@@ -9,10 +9,9 @@ from typing import Any
 from hesm.core.records import Outcome, Trial
 from hesm.data import ImageSet
 from hesm.measurers.images.checkpoints import CheckpointStore
-from hesm.measurers.images.fitting import Fitting
 from hesm.measurers.images.job import DelegatedJob, PackedWeights, TrainingJob
 from hesm.nn import Context, NetworkSpec, TrainableSpace
-from hesm.training import BatchLoader, Device, Task
+from hesm.training import BatchLoader, Device, Task, fit
 from hesm.training.checkpoint import Checkpoint
 from hesm.training.memory import within_memory
 
@@ -40,17 +39,20 @@ class Trainer:
         deadline = time.monotonic() + (math.inf if trial.allowance is None else trial.allowance)
         spec = self._space.network(trial.architecture, job.context)
 
-        def fit(task: Task) -> Outcome:
+        def measure(task: Task) -> Outcome:
             if job.checkpoint and self._store:
                 task = self._store.observe(task, job.checkpoint[0], trial)
             elif job.checkpoint and job.checkpoint[0].parent.is_dir():  # not on another machine
                 task = replace(task, checkpoint=Checkpoint(*job.checkpoint))
             if isinstance(job, TrainingJob):
-                return Fitting(task, spec, job).run(deadline)
-            outcome = job.measure(task, job.assignment)
-            metrics = {"steps": 0, "batch_size": task.recipe.batch_size, **outcome.metrics}
-            metrics["allowed_seconds"] = min(job.assignment.seconds, sys.float_info.max)
+                outcome = fit(task, spec, job.plan, deadline)
+                metrics = dict(outcome.metrics)
+                metrics |= {"ranking_loss": metrics["train_loss"]} if job.rank_by_loss else {}
+            else:
+                outcome = job.measure(task, job.assignment)
+                metrics = {"steps": 0, "batch_size": task.recipe.batch_size, **outcome.metrics}
+                metrics["allowed_seconds"] = min(job.assignment.seconds, sys.float_info.max)
             weights = outcome.weights and PackedWeights(outcome.weights)
             return replace(outcome, metrics=metrics, costs=job.costs, weights=weights)
 
-        return within_memory(self.task(job.context, spec, job.data), fit)
+        return within_memory(self.task(job.context, spec, job.data), measure)

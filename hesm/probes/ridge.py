@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import one_hot
 
 from hesm.data import ImageSet
-from hesm_pretrained.network import HEAD_GAIN
 
 PENALTIES = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)  # times the number of features
 SCALES = torch.logspace(-0.5, 1.5, 17).tolist()  # that are tried, to make logits of the outputs
-EPSILON = 1e-5  # added to each feature's variance, as the head's batch norm adds it
+EPSILON = 1e-5  # added to each feature's variance, as batch norm adds it
 
 
 @dataclass(frozen=True)
@@ -25,12 +24,6 @@ class Ridge:
 
     def logits(self, features: Tensor) -> Tensor:
         return (features - self.mean) / (self.variance + EPSILON).sqrt() @ self.weight + self.bias
-
-    @torch.no_grad()
-    def copy_to(self, head: nn.Module) -> None:
-        state = {"norm.running_mean": self.mean, "norm.running_var": self.variance}
-        state |= {"linear.weight": self.weight.T / HEAD_GAIN, "linear.bias": self.bias}
-        head.load_state_dict(head.state_dict() | state)
 
 
 def brier_scores(logits: Tensor, labels: Tensor) -> Tensor:

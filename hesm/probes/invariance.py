@@ -1,7 +1,7 @@
 """Chooses augmentation by measurement: a change is safe if heads still know the changed images.
 
-There are two heads. One reads deep features, and notices when a crop loses what matters. But
-backbones were taught to ignore mirroring, so the other reads where early features lie in the image.
+There are two heads. One reads deep features, and notices when a crop loses what matters. But those
+may ignore mirroring, so the other reads where early features lie in the image.
 """
 
 import math
@@ -14,17 +14,12 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from hesm.data import ImageSet
-from hesm.nn import Context, NetworkSpec, Recipe
+from hesm.nn import Recipe
+from hesm.probes.ridge import brier_scores, fit_ridge
+from hesm.probes.sampling import interleave_classes
 from hesm.training import BatchLoader, inference_batch_size
-from hesm_pretrained.architecture import Subnetwork
-from hesm_pretrained.fusing import frozen_copy
-from hesm_pretrained.network import build_subnetwork
-from hesm_pretrained.probing import interleave_classes
-from hesm_pretrained.ridge import brier_scores, fit_ridge
-from hesm_pretrained.space import PretrainedSpace
 
-IMAGES, IMAGES_PER_CLASS, FOLDS = 300, 8, 4
-SIZE, DEEP, EARLY = 96, 0.75, 0.25  # the judging network's input, and shares of its blocks
+IMAGES_PER_CLASS, FOLDS = 8, 4
 LAYOUT_FEATURES = 200  # at least; they come from a grid of 3 × 3 or more
 CROP = 0.75
 # A head's skill is what it gains in loss over a blind guess. A change may cost this share of it.
@@ -54,43 +49,27 @@ CHANGES = {
 }
 
 
-def choose_augmentation(
-    space: PretrainedSpace, loader_at: Callable[[NetworkSpec], BatchLoader], context: Context
-) -> Recipe:
+def choose_augmentation(recipe: Recipe, make_judge: Callable[[], Judge]) -> Recipe:
     """Settings that the user has given stay as they are."""
-    undecided = {x: CHANGES[x] for x in CHANGES if x not in context.recipe.model_fields_set}
+    undecided = {x: CHANGES[x] for x in CHANGES if x not in recipe.model_fields_set}
     if not undecided:
-        return context.recipe
-    judge = Judge(space, loader_at, context)
+        return recipe
+    judge = make_judge()
     chosen = {name: x.if_safe if judge.allows(x) else x.otherwise for name, x in undecided.items()}
-    return context.recipe.with_defaults(**chosen)
+    return recipe.with_defaults(**chosen)
 
 
 class Judge:
-    """Both heads, on a part of the cheapest backbone."""
+    """Both heads, fitted to about `count` training images."""
 
     def __init__(
-        self,
-        space: PretrainedSpace,
-        loader_at: Callable[[NetworkSpec], BatchLoader],
-        context: Context,
+        self, extract: Callable[[Tensor], tuple[Tensor, Tensor]], loader: BatchLoader, count: int
     ) -> None:
-        name = min(space.sources, key=lambda each: space.backbone(each).parameter_count)
-        backbone = space.backbone(name, needs_weights=True)
-        part = Subnetwork(name, SIZE, math.ceil(DEEP * len(backbone.blocks)))
-        self._loader = loader_at(space.network(part, context))
-        data = self._loader.data
-        self._images = interleave_classes(data, data.train)[
-            : max(IMAGES, IMAGES_PER_CLASS * context.classes)
-        ]
+        """`extract` gives a batch's early feature maps, and a vector of deep features for each."""
+        self._extract, self._loader, data = extract, loader, loader.data
+        count = max(count, IMAGES_PER_CLASS * len(data.classes))
+        self._images = interleave_classes(data, data.train)[:count]
         self._labels = data.labels[self._images]
-        network = build_subnetwork(backbone, part, data.shape, context.classes)
-        network, early = (
-            frozen_copy(network, self._loader.device),
-            round(EARLY * len(backbone.blocks)),
-        )
-        self._early, self._deep = network[: early + 1], network[early + 1 : -1]
-        self._prefix_tokens = backbone.prefix_tokens
         plain = self._features(lambda images: images)
         self._heads = [FoldedHead(each, data, self._images) for each in plain]
 
@@ -109,18 +88,11 @@ class Judge:
         loader, layouts, depths = self._loader, [], []
         for images, _ in loader.plain(self._images, inference_batch_size(loader)):
             images = interpolate(change(images), images.shape[2:], mode="bilinear")
-            early = self._early(images.to(loader.device.dtype, memory_format=torch.channels_last))
-            layouts.append(self._layout(early))
-            depths.append(self._deep(early))
-        return torch.cat(layouts).float().cpu(), torch.cat(depths).float().cpu()
-
-    def _layout(self, x: Tensor) -> Tensor:
-        if x.ndim == 3:  # a transformer's tokens, row by row
-            height, width, _ = self._loader.data.shape
-            patches = x[:, self._prefix_tokens :].mT
-            x = patches.unflatten(2, (round(math.sqrt(patches.shape[2] * height / width)), -1))
-        grid = max(math.ceil(math.sqrt(LAYOUT_FEATURES / x.shape[1])), 3)
-        return adaptive_avg_pool2d(x.float(), grid).flatten(1)
+            early, deep = self._extract(images.contiguous(memory_format=torch.channels_last))
+            grid = max(math.ceil(math.sqrt(LAYOUT_FEATURES / early.shape[1])), 3)
+            layouts.append(adaptive_avg_pool2d(early.float(), grid).flatten(1))
+            depths.append(deep)
+        return torch.cat(layouts).cpu(), torch.cat(depths).float().cpu()
 
 
 class FoldedHead:

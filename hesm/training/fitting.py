@@ -2,33 +2,48 @@
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from hesm.core import Weights, derive_rng
-from hesm.core.records import Outcome
-from hesm.measurers.images.job import PackedWeights, TrainingJob
+from hesm.core import Outcome, Weights, derive_rng
 from hesm.nn import NetworkSpec
 from hesm.nn.building import build_network
-from hesm.training import Evaluation, Task, evaluate, recalibrate
-from hesm.training.evaluation import RECALIBRATION_IMAGES
+from hesm.training.evaluation import RECALIBRATION_IMAGES, Evaluation, evaluate, recalibrate
+from hesm.training.loop import Effort
+from hesm.training.task import Task
 
 TIMED_IMAGES = 128  # are scored, to learn how long the closing scores will take
 
 
-class Fitting:
+@dataclass(frozen=True)
+class FitPlan:
+    effort: Effort
+    seed: int
+    weights: Weights | None = None  # to start from, in place of the specification's
+    validation_images: float = math.inf  # the most to score it on
+    patience: int | None = None  # stop after this many epochs without a better score
+    is_last: bool = False  # score it as the saved model, and keep `weights` if they stay best
+    fills_time: bool = False  # train until the deadline leaves just enough time for scoring
+
+
+def fit(task: Task, spec: NetworkSpec, plan: FitPlan, deadline: float = math.inf) -> Outcome:
+    """Build, train and score a network. `deadline` is on `time.monotonic`."""
+    return _Fitting(task, spec, plan).run(deadline)
+
+
+class _Fitting:
     _best: Evaluation
 
-    def __init__(self, task: Task, spec: NetworkSpec, job: TrainingJob) -> None:
+    def __init__(self, task: Task, spec: NetworkSpec, plan: FitPlan) -> None:
         self._started = time.perf_counter()
         self._task = task
-        self._job = job
-        self._images = _sample(job.data.validation, job.validation_images)
-        network = build_network(spec, job.context.classes, job.seed)
-        if job.weights:
-            network.load_state_dict(job.weights)
+        self._plan = plan
+        self._images = _sample(task.loader.data.validation, plan.validation_images)
+        network = build_network(spec, task.context.classes, plan.seed)
+        if plan.weights:
+            network.load_state_dict(plan.weights)
         elif spec.weights and (unknown := network.load_state_dict(spec.weights(), False)[1]):
             raise ValueError(f"the network has no place for the starting weight {unknown[0]!r}")
         self._network = network.to(task.loader.device.place)
@@ -37,16 +52,15 @@ class Fitting:
         self._checks_without_gain = 0
 
     def run(self, deadline: float) -> Outcome:
-        """`deadline` is on `time.monotonic`."""
-        job, task, effort = self._job, self._task, self._job.effort
-        if job.is_last and job.weights:
+        plan, task, effort = self._plan, self._task, self._plan.effort
+        if plan.is_last and plan.weights:
             self._validate()
-        if job.fills_time and deadline < math.inf:
+        if plan.fills_time and deadline < math.inf:
             closing = self._closing_seconds()
             effort = replace(effort, seconds=deadline - time.monotonic() - closing)
-        stop = {"should_stop": partial(self._has_converged, job.patience)} if job.patience else {}
+        stop = {"should_stop": partial(self._has_converged, plan.patience)} if plan.patience else {}
         began = time.perf_counter()
-        done = task.train(self._network, effort, job.seed, **stop)
+        done = task.train(self._network, effort, plan.seed, **stop)
         before_resuming = max(done.seconds - (time.perf_counter() - began), 0)
         recalibrate(self._network, task.loader)
         self._validate()
@@ -64,9 +78,8 @@ class Fitting:
             score=self._best.score,
             train_seconds=seconds - self._validate_seconds,
             validate_seconds=self._validate_seconds,
-            metrics=metrics | ({"ranking_loss": done.loss} if job.rank_by_loss else {}),
-            costs=job.costs,
-            weights=PackedWeights(self._best_weights),
+            metrics=metrics,
+            weights=self._best_weights,
         )
 
     def _validate(self) -> None:
@@ -80,13 +93,13 @@ class Fitting:
             self._best_weights = {name: x.clone() for name, x in self._network.state_dict().items()}
 
     def _evaluate(self, images: np.ndarray) -> Evaluation:
-        return evaluate(self._network, self._task.loader, images, exact=self._job.is_last)
+        return evaluate(self._network, self._task.loader, images, exact=self._plan.is_last)
 
     def _closing_seconds(self) -> float:
         """About how long the validation and test scores will take, once training has ended."""
         sample = np.resize(self._images, TIMED_IMAGES)
         seconds = min(self._evaluate(sample).seconds for _ in range(2))
-        images = RECALIBRATION_IMAGES + len(self._images) + len(self._job.data.test)
+        images = RECALIBRATION_IMAGES + len(self._images) + len(self._task.loader.data.test)
         return seconds * images / TIMED_IMAGES
 
     def _has_converged(self, patience: int, step: int) -> bool:

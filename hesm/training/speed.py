@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from hesm.core import Architecture
+from hesm.core import Architecture, derive_rng
 from hesm.data import ImageSet
-from hesm.models.export import noise
-from hesm.nn import Context, TrainableSpace
+from hesm.nn import Context, TrainableSpace, Workload
 from hesm.nn.building import blank_images, build_network, count_cost
-from hesm.training import BatchLoader, Device, Effort, Task
-from hesm.training.device import torch_threads
+from hesm.training.device import Device, torch_threads
+from hesm.training.loader import BatchLoader
+from hesm.training.loop import Effort
 from hesm.training.memory import within_memory
+from hesm.training.task import Task
 
-# The seconds that a step takes for each layer, each activation and each FLOP. The CPU's are fitted
-# to two cores with bf16. The GPU's are a guess that no GPU has checked.
-NOMINAL_SECONDS = {"cpu": (2.1e-4, 9e-10, 3e-12), "cuda": (1.4e-4, 1.5e-11, 3e-14)}
 TIMED_STEPS, TIMING_SECONDS = 24, 0.4  # timing stops at whichever comes first
 WARM_UP_STEPS = 2  # which prepare kernels, and are slow
 
@@ -26,7 +24,7 @@ WARM_UP_STEPS = 2  # which prepare kernels, and are slow
 def nominal_step_seconds(
     space: TrainableSpace[Any], architecture: Architecture, context: Context, device: Device
 ) -> float:
-    """The same on every machine, so that a run without `--time` can be repeated exactly."""
+    """The same on every CPU, so that a run without `--time` has the same plan on all."""
     spec = space.network(architecture, context)
     network, activations = build_network(spec, context.classes), []
 
@@ -39,9 +37,8 @@ def nominal_step_seconds(
     with torch.no_grad():
         network(blank_images(spec.input))
     flops = (spec.cost() if spec.cost else count_cost(spec, context.classes)).flops
-    images = spec.recipe.batch_size
-    work = len(activations), images * sum(activations), images * flops
-    return float(np.dot(NOMINAL_SECONDS[device.place.type], work))
+    work = Workload(len(activations), sum(activations), flops)
+    return work.step_seconds(spec.recipe.batch_size, device.place.type)
 
 
 def timed_step_seconds(
@@ -54,7 +51,8 @@ def timed_step_seconds(
     """Trains on noise for a moment, with the threads that one of so many `workers` would have."""
     spec = space.network(architecture, context)
     indices = np.arange(context.classes)
-    images, classes = noise(spec.input, context.classes), tuple(map(str, indices))
+    images = derive_rng(0, "noise").integers(256, size=(len(indices), *spec.input), dtype=np.uint8)
+    classes = tuple(map(str, indices))
     data = ImageSet("noise", images, indices, classes, indices, indices, indices, "", {}, [], None)
 
     def time_steps(task: Task) -> float:
