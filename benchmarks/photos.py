@@ -4,24 +4,17 @@ DATA holds a folder for each set, with `train` and `test` folders of classes. Ea
 added to a file in --out, and is not repeated, so the benchmark can be stopped and taken up again.
 """
 
-import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
-from statistics import fmean, geometric_mean, stdev
+from statistics import fmean, geometric_mean
 
 import click
-import numpy as np
-from common import verdict
+from common import RunLog, run_script, run_search, spread, verdict
 
-from hesm.core.journal import read_journal, select
 from hesm_pretrained.architecture import parse_subnetwork
 
-HERE = Path(__file__).parent.absolute()
 SETS, EASY_SET = ("flowers", "solar", "tiles"), "steel"
 SEARCHES = {
     "5m": ["--time=5m"],
@@ -36,12 +29,6 @@ METHODS = [
     "AutoGluon",
 ]
 MIN_ARCHITECTURES, MIN_PAIRS = 15, 3
-
-
-def last_line(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()[-1]
 
 
 def autogluon_latency():
@@ -59,37 +46,23 @@ def autogluon_latency():
 
 
 def search(method, data, seed):
-    """With an empty cache of decoded images, and tracked in MLflow, as a first run is."""
     who, case = method.split(" ", 1)
     flags = [*SEARCHES[case], *RANDOM_PICKS * (who == "random"), f"--data={data}", f"--seed={seed}"]
     flags += [f"--max-latency={autogluon_latency() / 4:.6f}s"] if case == "5m, fast" else []
-    with tempfile.TemporaryDirectory() as home:
-        environment, began = os.environ | {"HESM_CACHE": home}, time.monotonic()
-        last_line(sys.executable, "-m", "hesm", "run", *flags, "--out=a", cwd=home, env=environment)
-        seconds, events = time.monotonic() - began, read_journal(Path(home, "a/journal.jsonl"))
-    end, trials = select(events, "end")[-1], select(events, "measurement")
-    truth, guess, count = np.array(end["confusion"]).T
-    measured = {parse_subnetwork(each["architecture"]) for each in trials}
-    return {
-        "accuracy": fmean(np.bincount(truth, count * (truth == guess)) / np.bincount(truth, count)),
-        "seconds": seconds,
-        "architectures": len(measured),
-        "pairs": len({(each.backbone, each.size) for each in measured}),
-        "winner": trials[end["winner"]]["architecture"],
-    } | trials[end["winner"]]["costs"]
+    result = run_search(flags)
+    measured = list(map(parse_subnetwork, result.pop("measured")))
+    pairs = {(each.backbone, each.size) for each in measured}
+    return result | {"architectures": len(measured), "pairs": len(pairs)}
 
 
 def run(method, data, seed, autogluon):
-    began = time.monotonic()
     if method in RECIPES:
         name, seconds = RECIPES[method]
         flags = f"--seconds={seconds}", f"--seed={seed}"
-        line = last_line(sys.executable, HERE / "recipes.py", name, data, *flags)
-    elif method == "AutoGluon":
-        line = last_line(autogluon, HERE / "gluon.py", data, 300, seed)
-    else:
-        return search(method, data, seed)
-    return json.loads(line) | {"seconds": time.monotonic() - began}
+        return run_script(sys.executable, "recipes.py", name, data, *flags)
+    if method == "AutoGluon":
+        return run_script(autogluon, "gluon.py", data, 300, seed)
+    return search(method, data, seed)
 
 
 def checks(runs):
@@ -126,9 +99,8 @@ def show(runs, methods, names):
     for method in methods:
         cells = []
         for each in (runs[method, name] for name in names):
-            errors = [100 - 100 * x["accuracy"] for x in each]
-            spread = f" ± {stdev(errors):.1f}" if len(errors) > 1 else ""
-            cells.append(f"{fmean(errors):.1f}{spread}, {fmean(x['seconds'] for x in each):.0f} s")
+            error = spread([100 - 100 * x["accuracy"] for x in each], digits=1)
+            cells.append(f"{error}, {fmean(x['seconds'] for x in each):.0f} s")
         print(f"{method:18}", *(f"{each:>22}" for each in cells))
 
 
@@ -141,23 +113,12 @@ def show(runs, methods, names):
 @click.option("--out", type=Path, default="runs/photos")
 def main(data, names, methods, seeds, autogluon, out):
     methods = [each for each in methods if each != "AutoGluon" or autogluon]
-    out.mkdir(parents=True, exist_ok=True)
-    (log := out / "runs.jsonl").touch()
-    done = {(x["method"], x["set"], x["seed"]): x for x in read_journal(log)}
-    runs = defaultdict(list)
+    log, runs = RunLog(out), defaultdict(list)
     for seed in range(seeds):
         for name in names:
             for method in methods:
-                if (method, name, seed) not in done:
-                    result = run(method, data / name, seed, autogluon)
-                    done[method, name, seed] = {
-                        "method": method,
-                        "set": name,
-                        "seed": seed,
-                    } | result
-                    with log.open("a") as file:
-                        print(json.dumps(done[method, name, seed]), file=file)
-                runs[method, name].append(done[method, name, seed])
+                work = partial(run, method, data / name, seed, autogluon)
+                runs[method, name].append(log.once(method, name, seed, work))
     show(runs, methods, names)
     sys.exit(not all(list(checks(runs))))
 

@@ -5,16 +5,14 @@ Each learns from all of DATA/train, and prints its balanced accuracy on DATA/tes
 
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BEGAN = time.monotonic()  # a recipe pays for its imports, as hesm does
 
 import click  # noqa: E402
-import numpy as np  # noqa: E402
 import timm  # noqa: E402
 import torch  # noqa: E402
-from PIL import Image  # noqa: E402
+from common import read_folder  # noqa: E402
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV  # noqa: E402
 from sklearn.metrics import balanced_accuracy_score  # noqa: E402
 from torch import nn  # noqa: E402
@@ -22,17 +20,6 @@ from torch import nn  # noqa: E402
 MEAN, STD = (torch.tensor(x).view(3, 1, 1) for x in ((123.7, 116.3, 103.5), (58.4, 57.1, 57.4)))
 BATCH_SIZE = 32
 CUTS = {"small": (11, 128), "large": (13, 160)}  # the blocks of MobileNetV3, and the image's side
-
-
-def read(folder, side):
-    def pixels(path):
-        return np.array(Image.open(path).convert("RGB").resize((side, side), Image.BILINEAR))
-
-    paths = sorted(folder.glob("*/*"))
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        images = torch.from_numpy(np.array(list(pool.map(pixels, paths)))).permute(0, 3, 1, 2)
-    labels = np.unique([each.parent.name for each in paths], return_inverse=True)[1]
-    return images, torch.from_numpy(labels)
 
 
 @torch.no_grad()
@@ -91,7 +78,9 @@ def fine_tune(frozen, tuned, images, labels, seconds):
 
 
 def tuned_mobilenet(data, seconds, blocks, side):
-    (images, labels), (test_images, truth) = (read(data / x, side) for x in ("train", "test"))
+    (images, labels), (test_images, truth) = (
+        read_folder(data / x, side) for x in ("train", "test")
+    )
     frozen, tuned = cut_mobilenet(blocks)
     began = time.monotonic()
     tuned.append(logistic_head(outputs(frozen + tuned, images), labels))
@@ -109,7 +98,7 @@ def dinov2_probe(data):
             tokens = model.eval().forward_features(images).float()
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
 
-    (images, labels), (test_images, truth) = (read(data / x, 168) for x in ("train", "test"))
+    (images, labels), (test_images, truth) = (read_folder(data / x, 168) for x in ("train", "test"))
     train, test = outputs(pooled, images), outputs(pooled, test_images)
     std, mean = torch.std_mean(train, dim=0)
     head = LogisticRegressionCV(

@@ -67,7 +67,7 @@ def search(
             a new `torch.nn.Module`. The module maps float images (N, C, H, W) to logits.
         minimize: Whether a lower score is better, for a CSV table or an objective.
         space: The name of the search space. With `data` the default is "auto": "pretrained" if its
-            weights can be had, and otherwise "darts".
+            weights can be had, and otherwise "convnet".
         backbone: The pretrained networks to search inside: timm names, or folders.
         supernet: The name of the weight-sharing model.
         surrogate: A name, a `hesm.Surrogate`, or a scikit-learn regressor.

@@ -45,6 +45,9 @@ class Recipe(Options):
     cutout: float = Field(
         0.0, ge=0, le=1, description="Size of a blanked patch, as a share of the side."
     )
+    small_start: float = Field(
+        0.0, ge=0, lt=1, description="First share of a training, on images with 3/4 of the side."
+    )
     drop_path: float = Field(0.0, ge=0, lt=1, description="Drop-path rate reached at the end.")
     auxiliary_weight: float = Field(0.0, ge=0, description="Weight of an auxiliary head's loss.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(

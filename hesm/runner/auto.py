@@ -6,14 +6,8 @@ from typing import Any
 from hesm.core.registry import installed
 from hesm.runs.config import AUTO, Config
 
-PRETRAINED, FROM_SCRATCH = "pretrained", "darts"
-FROM_SCRATCH_PLAN = {
-    "supernet_epochs",
-    "candidate_epochs",
-    "semifinalist_epochs",
-    "patience",
-    "rank_by",
-}
+AUTO_SPACES, CELLS = ("pretrained", "convnet"), "darts"
+CELL_PLAN = {"supernet_epochs", "candidate_epochs", "semifinalist_epochs", "patience", "rank_by"}
 
 
 def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
@@ -22,19 +16,21 @@ def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
         return [config]
     has_data = "data" in objects or "data" in config.settings.model_fields_set
     has_backbones = "backbones" in config.section("space")
-    name, options = config.choice("space", AUTO if has_data or has_backbones else FROM_SCRATCH)
+    name, options = config.choice("space", AUTO if has_data or has_backbones else CELLS)
     if name != AUTO:
         names = [name]
-    elif options.keys() & installed().load("space", PRETRAINED).Options.model_fields:
-        names = [PRETRAINED]
-    elif options or _has_settings_for_scratch(config):
-        names = [FROM_SCRATCH]
+    elif options:
+        names = [next((each for each in AUTO_SPACES if _has_any(each, options)), CELLS)]
     else:
-        names = [PRETRAINED, FROM_SCRATCH]
+        names = [CELLS] if _has_settings_for_cells(config) else list(AUTO_SPACES)
     return [config.with_space(each, options) for each in names]
 
 
-def _has_settings_for_scratch(config: Config) -> bool:
+def _has_any(space: str, options: Mapping[str, Any]) -> bool:
+    return bool(options.keys() & installed().load("space", space).Options.model_fields)
+
+
+def _has_settings_for_cells(config: Config) -> bool:
     sizes = config.section("network").keys() - {"height", "width"}
-    plan = config.section("plan").keys() & FROM_SCRATCH_PLAN
+    plan = config.section("plan").keys() & CELL_PLAN
     return bool(config.section("supernet") or sizes or plan)

@@ -9,6 +9,8 @@ from torch.nn.functional import interpolate
 from hesm.data import Shape
 from hesm.nn import Recipe
 
+SMALL_SIDE = 0.75
+
 
 def crop_and_turn(images: Tensor, recipe: Recipe, rng: Generator) -> Tensor:
     """A batch's crops have one size and are turned alike, so that they can be resized together."""
@@ -28,6 +30,12 @@ def resize(images: Tensor, shape: Shape) -> Tensor:
     planes = images.contiguous().permute(0, 3, 1, 2)
     planes = planes if planes.is_cpu else planes.float()  # only a CPU resizes bytes
     return interpolate(planes, shape[:2], mode="bilinear", antialias=True).permute(0, 2, 3, 1)
+
+
+def shrink(batch: Tensor) -> Tensor:
+    """Of normalised images (N, C, H, W). Early in a training, more steps beat more detail."""
+    sides = [round(SMALL_SIDE * side) for side in batch.shape[2:]]
+    return interpolate(batch, sides, mode="bilinear").contiguous(memory_format=torch.channels_last)
 
 
 def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:

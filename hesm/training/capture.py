@@ -38,7 +38,7 @@ class CapturedStep:
     def __init__(self, step: Step, record: Recorder) -> None:
         self._step = step
         self._record = record
-        self._count = 0
+        self._shape, self._count = torch.Size(), 0
         self._replay: Callable[[], Any] | None = None
 
     def schedule(self, progress: float, seed: int) -> None:
@@ -46,6 +46,8 @@ class CapturedStep:
         self._step.schedule(progress, seed)
 
     def __call__(self, network: nn.Module, images: Tensor, labels: Tensor) -> None:
+        if images.shape != self._shape:  # a recording is for one shape
+            self._shape, self._count, self._replay = images.shape, 0, None
         self._count += 1
         if self._replay:
             torch._foreach_copy_(self._batch, [images, labels])

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from hesm.core import derive_seed
 from hesm.nn import Recipe
 from hesm.training import capture
+from hesm.training.augmentation import shrink
 from hesm.training.checkpoint import Checkpoint
 from hesm.training.loader import BatchLoader
 from hesm.training.step import Step
@@ -124,7 +125,10 @@ def train(
         if at.progress >= 0.5 and not at.early_steps:
             at.early_steps, (at.early_loss, _) = at.step, _finite(eager.totals)
         update.schedule(at.progress, derive_seed(seed, "drop", at.step))
-        update(next_network(), *next(batches))
+        images, labels = next(batches)
+        update(
+            next_network(), shrink(images) if at.progress < recipe.small_start else images, labels
+        )
         at.step, at.seconds = at.step + 1, time.perf_counter() - started
         has_converged = should_stop and should_stop(at.step)
         at.progress = 1.0 if has_converged else effort.progress(at.step, at.seconds)

@@ -143,8 +143,8 @@ class FixedNormMuon(Muon):
 
     momentum = 0.8
     newton_schulz_steps = 3
-    kernel_rate = 6.0
-    head_rate = 3.0
+    kernel_rate = 3.0
+    head_rate = 1.5
 
     def _shrink(self, weights: list[Tensor], rate: Tensor) -> None:
         for each in weights:

@@ -22,14 +22,15 @@ EXPORT_SECONDS = 1.0
 
 
 def measure_candidate(task: Task, assignment: Assignment) -> Outcome:
-    if assignment.is_last:
-        return measure_leader(task, assignment)
     steps = assignment.steps
     if steps == math.inf:
         planned = CANDIDATE_SHARE * _winner_steps(task, _space(task).start)
         most = MAX_CANDIDATE_COST * CANDIDATE_SHARE * _winner_steps(task, assignment.architecture)
         steps = round(max(min(planned, most), MIN_CANDIDATE_STEPS))
-    plan = FitPlan(Effort(steps), assignment.seed, validation_images=CANDIDATE_VALIDATION_IMAGES)
+    plan = FitPlan(Effort(steps), assignment.seed)
+    if assignment.is_last:
+        return _fit(task, assignment.architecture, replace(plan, is_last=True))
+    plan = replace(plan, validation_images=CANDIDATE_VALIDATION_IMAGES)
     return _with_forecast(_fit(task, assignment.architecture, plan), task, assignment)
 
 

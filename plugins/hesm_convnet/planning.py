@@ -22,7 +22,7 @@ from hesm_convnet.recipe import batch_size_for
 from hesm_convnet.space import ConvnetSpace
 
 # Time is best spent on a network that gets to see so many images for each FLOP of its own.
-IMAGES_PER_FLOP = 2.2e-3
+IMAGES_PER_FLOP = 1.8e-3
 MAX_EPOCHS = 60  # with time for more, a larger network is the better use of it
 LARGE_PARAMS = 4_000_000  # the first candidate grows no further, once it has these
 LATENCY_FLOPS = 3e10  # a second, that one thread of ONNX Runtime can be expected to do
@@ -67,15 +67,13 @@ class Planner:
     def time(self, convnet: Convnet) -> None:
         """Correct the nominal times by this network's real one."""
         context, device = self._brief.context.with_size(convnet.size), self._brief.device
-        recipe = context.recipe.with_defaults(
-            batch_size=batch_size_for(self._wanted_images(convnet))
-        )
+        recipe = context.recipe.with_defaults(batch_size=self._batch_size(convnet), small_start=0.0)
         timed = timed_step_seconds(ConvnetSpace(), convnet, replace(context, recipe=recipe), device)
         nominal = workload(convnet, context.image).step_seconds(recipe.batch_size, device.kind)
         self._nominal_seconds *= nominal / timed
 
     def images_seen(self, convnet: Convnet) -> float:
-        work, size = workload(convnet, self._image), batch_size_for(self._wanted_images(convnet))
+        work, size = workload(convnet, self._image), self._batch_size(convnet)
         return size * self._nominal_seconds / work.step_seconds(size, self._brief.device.kind)
 
     def suited_network(self) -> Convnet:
@@ -100,6 +98,9 @@ class Planner:
             if self._cost(network).params > LARGE_PARAMS:
                 return
 
+    def _batch_size(self, convnet: Convnet) -> int:
+        return batch_size_for(self._wanted_images(convnet), self._brief.split_sizes[0])
+
     def _wanted_images(self, convnet: Convnet) -> float:
         by_size = IMAGES_PER_FLOP * self._cost(convnet).flops
         return min(by_size, MAX_EPOCHS * self._brief.split_sizes[0])
@@ -118,7 +119,7 @@ def _plain_network(size: int, growth: Sequence[float], width: float) -> Convnet:
     stem = 1 if size <= SMALL_SIDE else 2 if size <= 128 else 4
     count = min(max(round(math.log2(size / stem / LAST_SIDE)), MIN_STAGES), MAX_STAGES)
     stages = (ConvStage(nearest(WIDTHS, width * each)) for each in growth[:count])
-    return Convnet(size, stem, tuple(stages))
+    return Convnet(size, stem, tuple(stages), shortcuts=True, pooling="mean")
 
 
 def _sizes(brief: Brief) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from hesm.core import Array, Outcome
+from hesm.core import Array, Measurement, Outcome
 from hesm.data import Shape
 from hesm.nn import Brief, Context, NetworkSpec, Recipe, Stage, TrainableSpace
 from hesm_convnet.architecture import (
@@ -29,6 +29,7 @@ from hesm_convnet.options import ConvnetOptions
 from hesm_convnet.recipe import batch_size_for, recipe_defaults
 
 RANDOM_CHANGES = 3  # a random network differs from the first candidate in so many choices
+CLEAR_LEAD = 0.9  # times the first candidate's forecast loss
 USUAL_EPOCHS = 10.0  # until a run has planned
 
 
@@ -50,9 +51,9 @@ class ConvnetSpace(TrainableSpace[Convnet]):
     Options = ConvnetOptions
     options: ConvnetOptions
     stages = (
-        Stage("candidate", 0.1, measure=_measure_candidate),
-        Stage("finalist", 0.1, entrants=2, min_seconds=8.0, measure=_measure_leader),
-        Stage("winner", 0.8, entrants=1, measure=_measure_leader),
+        Stage("candidate", 0.07, measure=_measure_candidate),
+        Stage("finalist", 0.08, entrants=2, min_seconds=8.0, measure=_measure_leader),
+        Stage("winner", 0.85, entrants=1, measure=_measure_leader),
     )
     description = "plain convolutional networks"
     default_trials = 10
@@ -74,7 +75,7 @@ class ConvnetSpace(TrainableSpace[Convnet]):
 
         images = len(loader_at(self.network(self.start, context)).data.train)
         recipe = context.recipe.with_defaults(
-            batch_size=batch_size_for(self.epochs * images), crop=1.0
+            batch_size=batch_size_for(self.epochs * images, images), crop=1.0
         )
         return choose_augmentation(recipe, partial(make_judge, self, loader_at, context))
 
@@ -84,6 +85,7 @@ class ConvnetSpace(TrainableSpace[Convnet]):
 
     def network(self, architecture: Convnet, context: Context) -> NetworkSpec:
         recipe, facts = context.recipe, (architecture, context.image, context.classes)
+        shape = architecture.input(context.image)
 
         def build() -> Any:
             from hesm_convnet.network import build_convnet
@@ -92,14 +94,23 @@ class ConvnetSpace(TrainableSpace[Convnet]):
 
         return NetworkSpec(
             build,
-            input=architecture.input(context.image),
-            recipe=recipe.with_defaults(**recipe_defaults(recipe.batch_size, self.epochs)),
+            input=shape,
+            recipe=recipe.with_defaults(**recipe_defaults(recipe.batch_size, self.epochs, shape)),
             description=f"a plain network of {sum(x.depth for x in architecture.stages)} layers",
             cost=partial(count_cost, *facts),
         )
 
     def first_candidates(self) -> list[Convnet]:
         return [self.start]
+
+    def finalists(self, ranking: Sequence[Measurement], count: int) -> list[Convnet]:
+        """Short trainings are noisy, so only a clear lead puts a network ahead of the first."""
+
+        def handicapped(each: Measurement) -> tuple[int, float]:
+            factor = CLEAR_LEAD if each.architecture == self.start else 1
+            return -each.level, factor * each.metrics["ranking_loss"]
+
+        return [each.architecture for each in sorted(ranking, key=handicapped)[:count]]
 
     def sample(self, rng: Generator) -> Convnet:
         """Near the first candidate, and about as quick to train."""

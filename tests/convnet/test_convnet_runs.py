@@ -35,7 +35,7 @@ def test_a_killed_search_ends_as_an_unbroken_one(searched, photos, kind):
     assert trial_rows(resumed.folder) == trial_rows(searched.folder)
 
 
-def test_a_long_training_gets_stronger_augmentation(searched):
+def test_training_again_plans_for_its_own_length(searched):
     trained = hesm.train(searched.folder, epochs=30, tracking=False, progress=False)
     options = events_of(trained.folder, "start")[0]["config"]["space"]
     assert options["epochs"] == 30 and trained.test_score == 1

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -106,6 +108,25 @@ def test_training_learns_and_keeps_the_kernels_norms(device):
     assert torch.equal(network[0].weight, stem)
     for kernel in (x for x in network.parameters() if x.ndim == 4 and x.requires_grad):
         assert kernel.norm().item() == pytest.approx(len(kernel) ** 0.5, rel=0.02)
+
+
+def test_a_training_starts_on_smaller_images():
+    data, sides = load(find(colour_arrays(10, (32, 40)))), []
+    spec = ConvnetSpace().network(PLAIN._replace(size=40), context_of(data.shape, 3, batch_size=2))
+    network = build_network(spec, 3)
+    network.register_forward_pre_hook(lambda _, inputs: sides.append(inputs[0].shape[2:]))
+    train(network, BatchLoader(data, Device.choose("cpu")), spec.recipe, Effort(4), seed=0)
+    assert sides == [(24, 30), (24, 30), (32, 40), (32, 40)]
+
+
+@pytest.mark.parametrize(("loss", "is_ahead"), [(0.95, False), (0.85, True)])
+def test_only_a_clear_lead_beats_the_first_candidate(loss, is_ahead):
+    rival = PLAIN.widened(2)
+    ranking = [
+        SimpleNamespace(architecture=each, level=0, metrics={"ranking_loss": value})
+        for each, value in ((rival, loss), (PLAIN, 1.0))
+    ]
+    assert ConvnetSpace().finalists(ranking, 1) == [rival if is_ahead else PLAIN]
 
 
 def planned(shape, images, seconds, **limits):

@@ -45,6 +45,19 @@ def test_a_recorded_training_ends_as_an_eager_one(recipe, monkeypatch):
     assert len(replays) == capture.MIN_STEPS - capture.EAGER_STEPS
 
 
+@pytest.mark.filterwarnings("error:Training without")
+def test_a_small_start_is_recorded_apart_from_the_rest(monkeypatch):
+    eager, recordings = trained("cpu", {"small_start": 0.5}), []
+
+    def trace(work, place):
+        recordings.append(make_fx(work)())
+        return torch.no_grad()(recordings[-1])
+
+    monkeypatch.setitem(capture.RECORDERS, "cpu", trace)
+    torch.testing.assert_close(trained("cpu", {"small_start": 0.5}), eager)
+    assert len(recordings) == 2
+
+
 def refuses(work, place):
     raise RuntimeError("cannot record")
 

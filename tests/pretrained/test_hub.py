@@ -79,7 +79,7 @@ def test_with_no_hub_and_no_cache_the_search_is_from_scratch():
     options = epochs | {"network.height": 4, "training.batch_size": 4}
     result = hesm.search(colour_arrays(), trials=1, options=options, tracking=False)
     assert "did not send them" in result.notes[0] and "from scratch" in result.notes[0]
-    assert events_of(result.folder, "start")[0]["config"]["space"]["name"] == "darts"
+    assert events_of(result.folder, "start")[0]["config"]["space"]["name"] == "convnet"
 
 
 def test_a_download_takes_none_of_the_runs_time(monkeypatch):

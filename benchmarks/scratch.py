@@ -1,0 +1,97 @@
+"""The space `convnet` beside fixed networks and `darts`, one after another on the same cores.
+
+DATA holds `cifar10`, `fashion-mnist`, `flowers`, `solar` and `tiles`. Each finished run is added to
+a file in --out, and is not repeated, so the benchmark can be stopped and taken up again.
+"""
+
+import sys
+from collections import defaultdict
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import fmean
+
+import click
+from common import RunLog, run_script, run_search, spread, verdict
+
+PHOTOS = ("flowers", "solar", "tiles")
+FIXED = {"plain": "The plain network", "resnet": "ResNet", "nni": "NNI's DARTS network"}
+# The set, the method and the minutes.
+CASES = [
+    *(("cifar10", method, minutes) for minutes in (1, 10) for method in ("convnet", *FIXED)),
+    ("fashion-mnist", "convnet", 5),
+    *((name, space, 5) for name in PHOTOS for space in ("convnet", "darts")),
+]
+TARGETS = {CASES[0]: 78, ("cifar10", "convnet", 10): 88, ("fashion-mnist", "convnet", 5): 92.5}
+
+
+def run(data, method, minutes, seed):
+    if method in FIXED:
+        flags = f"--seconds={60 * minutes}", f"--seed={seed}"
+        return run_script(sys.executable, "fixed_networks.py", method, data, *flags)
+    flags = [f"--space={method}", f"--time={minutes}m", f"--data={data}", f"--seed={seed}"]
+    return run_search(flags + ["--max-params=100k"] * (data.name == "fashion-mnist"))
+
+
+def checks(runs):
+    """Each target whose runs have been made."""
+
+    def mean(key, *case):
+        return fmean(each[key] for each in runs[case])
+
+    for case in TARGETS.keys() & runs.keys():
+        yield verdict(
+            f"{case} reaches {TARGETS[case]}%", 100 * mean("accuracy", *case) >= TARGETS[case]
+        )
+    pairs = [("cifar10", "plain", 10), *((name, "darts", 5) for name in PHOTOS)]
+    for name, rival, minutes in pairs:
+        if {ours := (name, "convnet", minutes), theirs := (name, rival, minutes)} <= runs.keys():
+            is_better = mean("accuracy", *ours) >= mean("accuracy", *theirs)
+            yield verdict(f"on {name}, convnet is as accurate as {rival}", is_better)
+            if rival == "darts":
+                is_quicker = mean("latency", *ours) <= mean("latency", *theirs)
+                yield verdict(f"on {name}, convnet has no more latency than darts", is_quicker)
+
+
+def plot(runs, path):
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(6, 3.6), layout="constrained").subplots()
+    for method, label in {"convnet": "hesm, search included", **FIXED}.items():
+        if cases := [each for key, each in sorted(runs.items()) if key[:2] == ("cifar10", method)]:
+            means = (
+                [fmean(x[key] for x in each) for each in cases] for key in ("seconds", "accuracy")
+            )
+            axes.plot(*means, "o-", label=label)
+    axes.set(xlabel="Seconds, on two cores", ylabel="Test accuracy", title="CIFAR-10 (JPEG copy)")
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    axes.legend()
+    axes.figure.savefig(path, dpi=120)
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(resolve_path=True, path_type=Path))
+@click.option("--set", "names", multiple=True, help="By default, all.")
+@click.option("--method", "methods", multiple=True, help="By default, all; nni only if installed.")
+@click.option("--minutes", "lengths", type=int, multiple=True, help="By default, all.")
+@click.option("--seeds", default=3)
+@click.option("--out", type=Path, default="runs/scratch")
+def main(data, names, methods, lengths, seeds, out):
+    log, runs, wanted = RunLog(out), defaultdict(list), (names, methods, lengths)
+    cases = [x for x in CASES if all(a in b or not b for a, b in zip(x, wanted, strict=True))]
+    cases = [each for each in cases if each[1] != "nni" or find_spec("nni")]
+    for seed in range(seeds):
+        for name, method, minutes in cases:
+            work = partial(run, data / name, method, minutes, seed)
+            runs[name, method, minutes].append(log.once(f"{method} {minutes}m", name, seed, work))
+    for (name, method, minutes), each in runs.items():
+        accuracy = spread([100 * x["accuracy"] for x in each], digits=1)
+        seconds = fmean(x["seconds"] for x in each)
+        print(f"{name}, {method}, {minutes}m: {accuracy}% in {seconds:.0f} s")
+    if any(name == "cifar10" for name, _, _ in runs):
+        plot(runs, out / "scratch.png")
+    sys.exit(not all(list(checks(runs))))
+
+
+if __name__ == "__main__":
+    main()
