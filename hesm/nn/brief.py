@@ -30,6 +30,8 @@ class Brief:
         note: Tells the user something, and keeps it in the result.
         architecture: The only one that is wanted, as in `hesm train`. None in a search.
         epochs: The length of the last training, if the user has set it.
+        check_time: Under `--time`, call it with the seconds of the shortest useful training. If
+            they do not fit, it refuses the run, or notes a small overrun.
         is_resumed: Whether the space's options are those that this same run has stored.
     """
 
@@ -43,4 +45,5 @@ class Brief:
     note: Callable[[str], None]
     architecture: Architecture = None
     epochs: float | None = None
+    check_time: Callable[[float], None] = lambda seconds: None
     is_resumed: bool = False

@@ -20,14 +20,14 @@ def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
     if name != AUTO:
         names = [name]
     elif options:
-        names = [next((each for each in AUTO_SPACES if _has_any(each, options)), CELLS)]
+        names = [max((CELLS, *AUTO_SPACES), key=lambda each: _count_known(each, options))]
     else:
         names = [CELLS] if _has_settings_for_cells(config) else list(AUTO_SPACES)
     return [config.with_space(each, options) for each in names]
 
 
-def _has_any(space: str, options: Mapping[str, Any]) -> bool:
-    return bool(options.keys() & installed().load("space", space).Options.model_fields)
+def _count_known(space: str, options: Mapping[str, Any]) -> int:
+    return len(options.keys() & installed().load("space", space).Options.model_fields)
 
 
 def _has_settings_for_cells(config: Config) -> bool:

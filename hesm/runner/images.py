@@ -93,8 +93,10 @@ def _open_session(
         session.notes += notes
         timing = Timing(session)
         plan = plan_options(session.space.stages).check(config.section("plan"), "plan")
+        if session.is_delegated:
+            plan.check_applies_to(session.space.stages)
         try:
-            session.adapt(timing.planned_seconds(), plan.winner_epochs)
+            session.adapt(timing.planned_seconds(), timing.check_time, plan.winner_epochs)
             return session, timing, *_choose_size(session, timing)
         except Unavailable as reason:
             if not spaces:

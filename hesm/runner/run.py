@@ -124,7 +124,8 @@ class Run:
         self.folder, (start, *rest) = self.stored.folder, self.stored.events
         past = [start | {"format": FORMAT}, *rest]
         path, listeners = self.folder / JOURNAL_FILE, self._listeners()
-        with storing(path), self.terminal.catching_up(self.stored.config | dict(self._changes)):
+        config = _without_none(self.stored.config | dict(self._changes))
+        with storing(path), self.terminal.catching_up(config):
             # This drops a torn last line, and leaves an older format behind.
             replace_file(path, "".join(json.dumps(each) + "\n" for each in past).encode())
             for event in past:

@@ -88,7 +88,11 @@ class ImageSession:
         return any(each.measure for each in self.space.stages)
 
     def adapt(
-        self, seconds: float, epochs: float | None, architecture: Architecture = None
+        self,
+        seconds: float,
+        check_time: Callable[[float], None],
+        epochs: float | None,
+        architecture: Architecture = None,
     ) -> None:
         """Let the space prepare for a run whose stages have so many `seconds` in all."""
         brief = Brief(
@@ -102,6 +106,7 @@ class ImageSession:
             self.notes.append,
             architecture,
             epochs,
+            check_time,
             is_resumed=bool(self.run.stored),
         )
         self.space = self.space.adapt(brief)

@@ -11,7 +11,6 @@ from hesm.measurers.images.costs import time_latency
 from hesm.measurers.images.measurer import MIN_VALIDATION_IMAGES, SCORING_COST
 from hesm.measurers.images.schedule import (
     MIN_STEPS,
-    MIN_WINNER_STEPS,
     Speed,
     normalised,
     wanted_winner_steps,
@@ -20,7 +19,7 @@ from hesm.models.model import first_line
 from hesm.nn import Context
 from hesm.runner.run import CLOSING_SECONDS
 from hesm.runner.session import ImageSession
-from hesm.training.evaluation import RECALIBRATION_IMAGES
+from hesm.training import MIN_WINNER_STEPS, RECALIBRATION_IMAGES
 from hesm.training.speed import WARM_UP_STEPS, nominal_step_seconds, timed_step_seconds
 from hesm.views.wording import duration
 from hesm.workers.remote import pack
@@ -103,8 +102,8 @@ class Timing:
         closing = export + MLFLOW_SECONDS * session.run.is_tracked
         closing += PT2_SECONDS * session.is_users_model
         self._record(speed, closing)
-        if not session.run.stored:
-            self._check_time_suffices(self._allowed, speed, closing)
+        training = (MIN_STEPS + MIN_WINNER_STEPS) * speed.full_step + 2 * speed.overhead
+        self.check_time(training + closing)
         return speed
 
     def _record(self, speed: Speed | None, closing: float) -> None:
@@ -118,11 +117,11 @@ class Timing:
         closing = self.recorded["closing"] if self.recorded else 0.0
         return self._session.run.deadline(self._allowed, closing)
 
-    def _check_time_suffices(self, allowed: float, speed: Speed, closing: float) -> None:
-        """No time limit is met by shipping an untrained network."""
-        training = (MIN_STEPS + MIN_WINNER_STEPS) * speed.full_step + 2 * speed.overhead
-        needed = self._session.run.elapsed + training + closing + CLOSING_SECONDS
-        if needed <= (1 + TOLERANCE) * allowed:
+    def check_time(self, seconds: float) -> None:
+        """That so many more are left: no time limit is met by shipping an untrained network."""
+        run, allowed = self._session.run, self._allowed
+        needed = run.elapsed + seconds + CLOSING_SECONDS
+        if run.stored or not allowed or needed <= (1 + TOLERANCE) * allowed:
             return
         problem = (
             f"--time {duration(allowed)} is too short: starting up and the shortest useful "

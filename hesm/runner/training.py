@@ -29,7 +29,7 @@ def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[s
     session = ImageSession(run, config, objects)
     architecture, timing = session.space.parse(origin.text), Timing(session)
     epochs = plan.winner_epochs or (None if settings.time else DEFAULT_EPOCHS)
-    session.adapt(timing.planned_seconds(), epochs, architecture)
+    session.adapt(timing.planned_seconds(), timing.check_time, epochs, architecture)
     space = session.space
     session.load(space.default_size(session.context))
     excesses = session.limits().excesses(architecture).values()

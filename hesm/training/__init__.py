@@ -11,13 +11,15 @@ from hesm.training.evaluation import (
     score_logits,
     settle_ties,
 )
-from hesm.training.fitting import FitPlan, fit
+from hesm.training.fitting import MAX_LOSS_RANKED_EPOCHS, MIN_WINNER_STEPS, FitPlan, fit
 from hesm.training.loader import Batch, BatchLoader
 from hesm.training.loop import Effort, Progress, Training, train
 from hesm.training.speed import timed_step_seconds
 from hesm.training.task import Assignment, Task
 
 __all__ = [
+    "MAX_LOSS_RANKED_EPOCHS",
+    "MIN_WINNER_STEPS",
     "RECALIBRATION_IMAGES",
     "Assignment",
     "Batch",

@@ -9,7 +9,7 @@ from torch.nn.functional import interpolate
 from hesm.data import Shape
 from hesm.nn import Recipe
 
-SMALL_SIDE = 0.75
+SMALL_START_SCALE = 0.75
 
 
 def crop_and_turn(images: Tensor, recipe: Recipe, rng: Generator) -> Tensor:
@@ -34,7 +34,7 @@ def resize(images: Tensor, shape: Shape) -> Tensor:
 
 def shrink(batch: Tensor) -> Tensor:
     """Of normalised images (N, C, H, W). Early in a training, more steps beat more detail."""
-    sides = [round(SMALL_SIDE * side) for side in batch.shape[2:]]
+    sides = [round(SMALL_START_SCALE * side) for side in batch.shape[2:]]
     return interpolate(batch, sides, mode="bilinear").contiguous(memory_format=torch.channels_last)
 
 

@@ -14,6 +14,8 @@ from hesm.training.evaluation import RECALIBRATION_IMAGES, Evaluation, evaluate,
 from hesm.training.loop import Effort
 from hesm.training.task import Task
 
+MIN_WINNER_STEPS = 100  # every run gives a network that is trained from scratch at least these
+MAX_LOSS_RANKED_EPOCHS = 2  # later, a low training loss may come from learning images by heart
 TIMED_IMAGES = 128  # are scored, to learn how long the closing scores will take
 
 

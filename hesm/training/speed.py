@@ -50,21 +50,22 @@ def timed_step_seconds(
 ) -> float:
     """Trains on noise for a moment, with the threads that one of so many `workers` would have."""
     spec = space.network(architecture, context)
-    indices = np.arange(context.classes)
+    indices = np.arange(max(context.classes, 2 * spec.recipe.batch_size))
     images = derive_rng(0, "noise").integers(256, size=(len(indices), *spec.input), dtype=np.uint8)
-    classes = tuple(map(str, indices))
-    data = ImageSet("noise", images, indices, classes, indices, indices, indices, "", {}, [], None)
+    labels, classes = indices % context.classes, tuple(map(str, range(context.classes)))
+    data = ImageSet("noise", images, labels, classes, indices, indices, indices, "", {}, [], None)
+    warm_up = WARM_UP_STEPS + (device.place.type == "cuda")  # one more records a CUDA graph
 
     def time_steps(task: Task) -> float:
         ends: list[float] = []
 
         def is_enough(step: int) -> bool:
             ends.append(device.clock())
-            return step > WARM_UP_STEPS and ends[-1] - ends[WARM_UP_STEPS - 1] > TIMING_SECONDS
+            return step > warm_up and ends[-1] - ends[warm_up - 1] > TIMING_SECONDS
 
         network = build_network(spec, context.classes).to(device.place)
         task.train(network, Effort(TIMED_STEPS), 0, is_enough)
-        return statistics.median(b - a for a, b in pairwise(ends[WARM_UP_STEPS - 1 :]))
+        return statistics.median(b - a for a, b in pairwise(ends[warm_up - 1 :]))
 
     with torch_threads(max(torch.get_num_threads() // workers, 1)):
         return within_memory(

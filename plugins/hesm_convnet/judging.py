@@ -15,7 +15,7 @@ from hesm_convnet.space import ConvnetSpace
 
 IMAGES = 1000  # random features need more than learned ones
 NETWORK = Convnet(24, 1, (ConvStage(24, depth=1), ConvStage(128, depth=1)), pooling="mean")
-EARLY_LAYERS = 6  # the stem and the first stage
+LATE_LAYERS = 6  # about the second stage and the head
 
 
 def make_judge(
@@ -28,10 +28,11 @@ def make_judge(
         network: Any = spec.build().to(loader.device.place)
     network.load_state_dict(whitening_weights(NETWORK, loader), strict=False)
     recalibrate(network, loader)
+    network.eval()
 
     def extract(images: Tensor) -> tuple[Tensor, Tensor]:
         with loader.device.autocast():
-            early = network[:EARLY_LAYERS](images)
-            return early, network[EARLY_LAYERS:-1](early)
+            early = network[:-LATE_LAYERS](images)
+            return early, network[-LATE_LAYERS:-1](early)
 
     return Judge(extract, loader, IMAGES)

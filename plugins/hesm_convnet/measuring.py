@@ -6,49 +6,65 @@ from dataclasses import replace
 from functools import partial
 
 from hesm.core import Outcome
-from hesm.training import Assignment, Effort, FitPlan, Task, fit
+from hesm.training import (
+    MAX_LOSS_RANKED_EPOCHS,
+    MIN_WINNER_STEPS,
+    Assignment,
+    Effort,
+    FitPlan,
+    Task,
+    fit,
+)
 from hesm_convnet.architecture import Convnet
 from hesm_convnet.geometry import count_cost, workload
 from hesm_convnet.network import whitening_weights
+from hesm_convnet.recipe import complete_recipe
 from hesm_convnet.space import ConvnetSpace
 
-CANDIDATE_SHARE = 1 / 80  # of the images that the winner sees
+CANDIDATE_SHARE = 1 / 80  # of the steps that the first candidate would get as the winner
 MAX_CANDIDATE_COST = 3  # times the first candidate's; a slower one gets fewer steps
-MIN_CANDIDATE_STEPS, MIN_WINNER_STEPS = 20, 100
+MIN_CANDIDATE_STEPS = 20
 CANDIDATE_VALIDATION_IMAGES = 500
-MAX_LOSS_RANKED_EPOCHS = 2  # later, a low training loss may come from learning images by heart
+# The loss is taken to fall by these powers of the steps and of the parameters. They are estimates.
 STEPS_POWER, PARAMS_POWER = 0.1, 0.02
 EXPORT_SECONDS = 1.0
 
 
 def measure_candidate(task: Task, assignment: Assignment) -> Outcome:
-    steps = assignment.steps
+    convnet, steps = assignment.architecture, assignment.steps
+    usual = steps
     if steps == math.inf:
-        planned = CANDIDATE_SHARE * _winner_steps(task, _space(task).start)
-        most = MAX_CANDIDATE_COST * CANDIDATE_SHARE * _winner_steps(task, assignment.architecture)
-        steps = round(max(min(planned, most), MIN_CANDIDATE_STEPS))
-    plan = FitPlan(Effort(steps), assignment.seed)
+        usual = CANDIDATE_SHARE * _winner_steps(task, _space(task).start)
+        most = MAX_CANDIDATE_COST * CANDIDATE_SHARE * _winner_steps(task, convnet)
+        steps = round(max(min(usual, most), MIN_CANDIDATE_STEPS))
+    plan = FitPlan(_effort(assignment, steps, MIN_CANDIDATE_STEPS), assignment.seed)
     if assignment.is_last:
-        return _fit(task, assignment.architecture, replace(plan, is_last=True))
-    plan = replace(plan, validation_images=CANDIDATE_VALIDATION_IMAGES)
-    return _with_forecast(_fit(task, assignment.architecture, plan), task, assignment)
+        return _fit(task, convnet, replace(plan, is_last=True))
+    outcome = _fit(task, convnet, replace(plan, validation_images=CANDIDATE_VALIDATION_IMAGES))
+    is_short = usual <= MAX_LOSS_RANKED_EPOCHS * task.epoch_steps  # the same for all candidates
+    return _with_forecast(outcome, "train_loss" if is_short else "loss", task, assignment)
 
 
 def measure_leader(task: Task, assignment: Assignment) -> Outcome:
     """A finalist or the winner, which goes on from its earlier weights for the time that it has."""
-    steps, deadline = assignment.steps, math.inf
+    convnet, steps, earlier = assignment.architecture, assignment.steps, assignment.earlier
     fewest = MIN_WINNER_STEPS if assignment.is_last else MIN_CANDIDATE_STEPS
-    if assignment.by_clock:
-        deadline = time.monotonic() + assignment.seconds - EXPORT_SECONDS * assignment.is_last
-    elif steps == math.inf:
-        affordable = assignment.seconds / _step_seconds(task, assignment.architecture)
-        steps = max(round(affordable), fewest)
-    effort = Effort(steps, deadline - time.monotonic(), min_steps=int(min(steps, fewest)))
-    plan = FitPlan(effort, assignment.seed, assignment.weights)
-    if assignment.is_last:
-        plan = replace(plan, is_last=True, fills_time=True)
-        return _fit(task, assignment.architecture, plan, deadline)
-    return _with_forecast(_fit(task, assignment.architecture, plan), task, assignment)
+    if steps == math.inf and not assignment.by_clock:
+        steps = max(round(assignment.seconds / _step_seconds(task, convnet)), fewest)
+    plan = FitPlan(_effort(assignment, steps, fewest), assignment.seed, assignment.weights)
+    if not assignment.is_last:
+        return _with_forecast(_fit(task, convnet, plan), "loss", task, assignment)
+    if steps == math.inf and earlier.get("step_seconds"):  # the run may have been given more time
+        epochs = assignment.seconds / earlier["step_seconds"] / task.epoch_steps
+        epochs, shape = max(epochs, _space(task).epochs), task.loader.data.shape
+        task = replace(task, recipe=complete_recipe(task.context.recipe, epochs, shape))
+    deadline = time.monotonic() + plan.effort.seconds - EXPORT_SECONDS
+    return _fit(task, convnet, replace(plan, is_last=True, fills_time=True), deadline)
+
+
+def _effort(assignment: Assignment, steps: float, fewest: int) -> Effort:
+    seconds = assignment.seconds if assignment.by_clock else math.inf
+    return Effort(steps, seconds, min_steps=int(min(steps, fewest)))
 
 
 def _fit(task: Task, convnet: Convnet, plan: FitPlan, deadline: float = math.inf) -> Outcome:
@@ -57,23 +73,18 @@ def _fit(task: Task, convnet: Convnet, plan: FitPlan, deadline: float = math.inf
     return fit(task, whitened, plan, deadline)
 
 
-def _with_forecast(outcome: Outcome, task: Task, assignment: Assignment) -> Outcome:
+def _with_forecast(outcome: Outcome, loss: str, task: Task, assignment: Assignment) -> Outcome:
+    """`loss` names the metric to go by."""
     convnet, metrics = assignment.architecture, outcome.metrics
-    steps = max(metrics["steps"] + bool(assignment.weights) * assignment.earlier.get("steps", 0), 1)
-    is_short = steps <= MAX_LOSS_RANKED_EPOCHS * task.epoch_steps
+    steps = metrics["steps"] + (assignment.earlier["steps"] if assignment.weights else 0)
     params = count_cost(convnet, task.context.image, task.context.classes).params
-    loss = metrics["train_loss" if is_short else "loss"]
-    forecast = forecast_loss(loss, _winner_steps(task, convnet) / steps, params)
+    longer = _winner_steps(task, convnet) / max(steps, 1)
+    forecast = metrics[loss] * longer**-STEPS_POWER * params**-PARAMS_POWER
     return replace(outcome, metrics={**metrics, "ranking_loss": forecast})
 
 
-def forecast_loss(loss: float, longer: float, params: int) -> float:
-    """After a training that is so many times `longer`. It only serves to order networks."""
-    return loss * longer**-STEPS_POWER * params**-PARAMS_POWER
-
-
 def _winner_steps(task: Task, convnet: Convnet) -> float:
-    """That this network would get if it won."""
+    """The steps that this network would get if it won."""
     space = _space(task)
     speed = _step_seconds(task, space.start) / _step_seconds(task, convnet)
     return speed * space.epochs * task.epoch_steps

@@ -16,7 +16,7 @@ class ConvnetOptions(Options):
         None, min_length=1, description="Sides of the input; unless set, near that of `start`."
     )
     epochs: float | None = Field(
-        None, gt=0, description="That `start` would get as the winner; unless set, by the time."
+        None, gt=0, description="The winner's expected length, which sets the recipe."
     )
 
     @field_validator("start")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hesm.nn import Brief, Cost
-from hesm.training import timed_step_seconds
+from hesm.training import MIN_WINNER_STEPS, timed_step_seconds
 from hesm_convnet.architecture import (
     MAX_STAGES,
     MIN_STAGES,
@@ -25,7 +25,7 @@ from hesm_convnet.space import ConvnetSpace
 IMAGES_PER_FLOP = 1.8e-3
 MAX_EPOCHS = 60  # with time for more, a larger network is the better use of it
 LARGE_PARAMS = 4_000_000  # the first candidate grows no further, once it has these
-LATENCY_FLOPS = 3e10  # a second, that one thread of ONNX Runtime can be expected to do
+ONNX_FLOPS_PER_SECOND = 3e10  # on one thread, to estimate latency
 SMALL_SIDE = 40  # smaller images keep their size, and a stem of stride 1
 SIDE_PER_ROOT_WIDTH = 14  # larger images grow with the first stage's width
 LAST_SIDE = 4  # stages are added until the feature map is about this small
@@ -39,15 +39,20 @@ def plan_options(space: ConvnetSpace, brief: Brief) -> dict[str, Any]:
     options = space.options
     if brief.is_resumed:
         return options.model_dump()
+    sizes: tuple[int, ...]
     if only := brief.architecture:  # as in `hesm train`, where any options are an earlier run's
         given, sizes, epochs, seconds = only, (only.size,), brief.epochs, brief.seconds
     else:
         given, sizes = options.start and parse_convnet(options.start), options.sizes or ()
-        epochs, seconds = options.epochs or brief.epochs, brief.seconds * space.stages[-1].share
+        epochs, seconds = brief.epochs or options.epochs, brief.seconds * space.stages[-1].share
     planner = Planner(brief, seconds, sorted(sizes or _sizes(brief)))
-    if brief.by_clock and not (given and epochs):
+    if brief.by_clock:
         planner.time(given or planner.suited_network())
     start = given or planner.suited_network()
+    if brief.by_clock:
+        brief.check_time(MIN_WINNER_STEPS * seconds / planner.steps(start))
+    if given and not (only or planner.is_within_limits(given)):
+        brief.note("space.start seems to be over the limits. If it is, smaller ones are tried.")
     near = [x for x in planner.sizes if 1 / SIZE_RANGE <= x / start.size <= SIZE_RANGE]
     return {
         "start": str(start),
@@ -72,19 +77,22 @@ class Planner:
         nominal = workload(convnet, context.image).step_seconds(recipe.batch_size, device.kind)
         self._nominal_seconds *= nominal / timed
 
-    def images_seen(self, convnet: Convnet) -> float:
+    def steps(self, convnet: Convnet) -> float:
         work, size = workload(convnet, self._image), self._batch_size(convnet)
-        return size * self._nominal_seconds / work.step_seconds(size, self._brief.device.kind)
+        return self._nominal_seconds / work.step_seconds(size, self._brief.device.kind)
+
+    def images_seen(self, convnet: Convnet) -> float:
+        return self.steps(convnet) * self._batch_size(convnet)
 
     def suited_network(self) -> Convnet:
         """The largest plain network that is within the limits, and would see enough images."""
         *_, largest = networks = self._affordable(GROWING)
-        if self._is_within_limits(largest):
+        if self.is_within_limits(largest):
             return largest
         networks += self._affordable(EVEN)
         narrowest = (_plain_network(size, EVEN, FIRST_WIDTHS[0]) for size in self.sizes)
-        fitting = [*filter(self._is_within_limits, networks)]
-        fitting = fitting or [*filter(self._is_within_limits, narrowest)] or networks[:1]
+        fitting = [*filter(self.is_within_limits, networks)]
+        fitting = fitting or [*filter(self.is_within_limits, narrowest)] or networks[:1]
         return max(fitting, key=lambda each: self._cost(each).flops)
 
     def _affordable(self, growth: Sequence[float]) -> list[Convnet]:
@@ -99,16 +107,17 @@ class Planner:
                 return
 
     def _batch_size(self, convnet: Convnet) -> int:
-        return batch_size_for(self._wanted_images(convnet), self._brief.split_sizes[0])
+        size = batch_size_for(self._wanted_images(convnet), self._brief.split_sizes[0])
+        return self._brief.context.recipe.with_defaults(batch_size=size).batch_size
 
     def _wanted_images(self, convnet: Convnet) -> float:
         by_size = IMAGES_PER_FLOP * self._cost(convnet).flops
         return min(by_size, MAX_EPOCHS * self._brief.split_sizes[0])
 
-    def _is_within_limits(self, convnet: Convnet) -> bool:
+    def is_within_limits(self, convnet: Convnet) -> bool:
         limits = {"params": math.inf, "flops": math.inf, "latency": math.inf, **self._brief.limits}
         params, flops = self._cost(convnet)
-        is_quick = flops <= min(limits["flops"], LATENCY_FLOPS * limits["latency"])
+        is_quick = flops <= min(limits["flops"], ONNX_FLOPS_PER_SECOND * limits["latency"])
         return is_quick and params <= limits["params"]
 
     def _cost(self, convnet: Convnet) -> Cost:

@@ -26,7 +26,7 @@ from hesm_convnet.architecture import (
 )
 from hesm_convnet.geometry import count_cost, workload
 from hesm_convnet.options import ConvnetOptions
-from hesm_convnet.recipe import batch_size_for, recipe_defaults
+from hesm_convnet.recipe import batch_size_for, complete_recipe
 
 RANDOM_CHANGES = 3  # a random network differs from the first candidate in so many choices
 CLEAR_LEAD = 0.9  # times the first candidate's forecast loss
@@ -95,7 +95,7 @@ class ConvnetSpace(TrainableSpace[Convnet]):
         return NetworkSpec(
             build,
             input=shape,
-            recipe=recipe.with_defaults(**recipe_defaults(recipe.batch_size, self.epochs, shape)),
+            recipe=complete_recipe(recipe, self.epochs, shape),
             description=f"a plain network of {sum(x.depth for x in architecture.stages)} layers",
             cost=partial(count_cost, *facts),
         )

@@ -4,8 +4,8 @@ from helpers import cli_json, colour_arrays, events_of, stopped, trial_rows
 from sklearn.datasets import load_digits
 
 import hesm
+from hesm_convnet import planning
 from hesm_convnet.architecture import parse_convnet
-from hesm_convnet.measuring import forecast_loss
 
 START = "convnet(size=12, stem=1, stages=8x2+16x2, downsampling=max, shortcuts=no, pooling=max)"
 OPTIONS = {"space.start": START, "training.batch_size": 8}
@@ -49,10 +49,40 @@ def test_no_candidate_is_over_a_limit():
     assert len(counts) > 4 and max(counts) <= 6000
 
 
-def test_of_two_networks_that_learn_alike_the_quicker_or_the_larger_is_forecast_to_win():
-    usual = forecast_loss(1.0, longer=50, params=100_000)
-    assert forecast_loss(1.0, longer=100, params=100_000) < usual
-    assert forecast_loss(1.0, longer=50, params=200_000) < usual
+def test_finalists_are_ranked_by_validation_loss_however_long_they_trained(searched):
+    for each in events_of(searched.folder, "measurement")[:-1]:
+        metrics = each["metrics"]
+        factor = metrics["ranking_loss"] / metrics["loss" if each["level"] else "train_loss"]
+        assert 0.6 < factor < 0.9
+
+
+def test_a_run_without_a_plan_repeats_and_fills_its_nominal_time(monkeypatch):
+    monkeypatch.setattr("hesm.runner.timing.MIN_SECONDS", 2)
+    settings = QUICK | {"trials": 3, "options": {}, "max_params": "6k"}
+    first, second = (hesm.search(colour_arrays(), **settings) for _ in range(2))
+    assert trial_rows(first.folder) == trial_rows(second.folder)
+    assert events_of(first.folder, "measurement")[-1]["metrics"]["steps"] >= 100
+    assert first.test_score == 1
+
+
+@pytest.mark.slow
+def test_the_clock_cuts_a_candidate_short_and_more_time_trains_the_winner_on(photos):
+    options = {"space.start": START, "plan.candidate_epochs": 1e6}
+    result = hesm.search(photos, time="8s", **QUICK | {"options": options})
+    longer = hesm.resume(result.folder, time=f"{result.seconds + 5:.0f}s", progress=False)
+    stages = [each["stage"] for each in trial_rows(longer.folder)]
+    assert stages.count("winner") == 2 and longer.test_score == 1
+
+
+def test_a_time_that_cannot_train_the_network_is_refused(photos, monkeypatch):
+    monkeypatch.setattr(planning, "timed_step_seconds", lambda *_: 5.0)
+    with pytest.raises(hesm.InputError, match="too short"):
+        hesm.train(START, data=photos, space="convnet", time="1m", tracking=False)
+
+
+def test_a_setting_that_would_be_ignored_is_refused(photos):
+    with pytest.raises(hesm.InputError, match=r"plan\.patience has no effect"):
+        hesm.search(photos, **QUICK | {"options": {"plan.patience": 3}})
 
 
 def augmentation(images, labels):

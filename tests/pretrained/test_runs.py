@@ -192,7 +192,7 @@ def test_a_run_under_a_time_limit_tunes_even_if_a_timing_stalls(photos, backbone
         ({"data": "x", "space": "pretrained"}, ["pretrained"]),
         ({"data": "x", "space": "nb201"}, ["nb201"]),
         ({"data": "x", "space.sizes": [64]}, ["pretrained"]),
-        ({"data": "x", "space.epochs": 3}, ["convnet"]),
+        ({"data": "x", "space.epochs": 3, "space.sizes": 32}, ["convnet"]),
         ({"data": "x", "space.free_edges": True}, ["darts"]),
         ({"data": "x", "supernet": "single-path"}, ["darts"]),
         ({"data": "x", "network.channels": 8}, ["darts"]),

@@ -110,3 +110,10 @@ def test_wrong_input_names_the_cause(arguments, cause):
     with pytest.raises(hesm.InputError, match=cause):
         search(**arguments)
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("budget", [{"generations": 6}, {"time": "1h"}])
+def test_a_search_can_be_extended_with_another_kind_of_budget(budget):
+    given = {"choices": {"x": list(range(12))}, "objective": lambda choice: choice["x"]}
+    first = hesm.search(**given, trials=3, tracking=False)
+    assert hesm.resume(first.folder, objective=given["objective"], **budget).measured > 3

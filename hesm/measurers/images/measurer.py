@@ -25,16 +25,15 @@ from hesm.data import ImageSet, Shape
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.job import DelegatedJob, PackedWeights, TrainingJob
 from hesm.measurers.images.limits import Limits
-from hesm.measurers.images.schedule import MIN_WINNER_STEPS, Schedule
+from hesm.measurers.images.schedule import Schedule
 from hesm.measurers.images.trainer import Trainer
 from hesm.nn import Context, Stage, TrainableSpace
-from hesm.training import Effort, FitPlan, Task
+from hesm.training import MAX_LOSS_RANKED_EPOCHS, MIN_WINNER_STEPS, Effort, FitPlan, Task
 from hesm.training.device import torch_threads
 from hesm.training.evaluation import RECALIBRATION_IMAGES
 from hesm.training.memory import within_memory
 
 MIN_VALIDATION_IMAGES = 1000  # a short training is scored on these, or on half as many as it saw
-MAX_LOSS_RANKED_EPOCHS = 2  # later, a low training loss may come from learning images by heart
 FALLBACK_CANDIDATES = 32
 FINALIST_OVERRUN = 1.25  # times its allowance; only then is a finalist's training cut short
 SCORING_COST = 0.3  # scoring an image takes this share of the time of training on it

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, create_model
 
-from hesm.core import Options
+from hesm.core import InputError, Options
 from hesm.nn import Stage
 
 
@@ -29,6 +29,13 @@ class PlanOptions(Options):
     warm_start: bool = Field(
         True, description="Semifinalists and finalists go on from their own earlier weights."
     )
+
+    def check_applies_to(self, stages: Sequence[Stage]) -> None:
+        """For stages that have their own `measure` functions, and so ignore most of these."""
+        used = {"finalists", "warm_start", *(f"{each.name}_epochs" for each in stages)}
+        for name, value in self.model_dump(exclude_defaults=True, exclude=used).items():
+            if value:
+                raise InputError(f"plan.{name} has no effect in this space. Leave it out.")
 
 
 def plan_options(stages: Sequence[Stage]) -> type[PlanOptions]:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from hesm.measurers.images.plan import PlanOptions
 from hesm.nn import Stage
+from hesm.training import MIN_WINNER_STEPS
 
 # The winner.
 WINNER_EPOCHS, WINNER_STEPS = 5, 1000  # it should train for both; networks are sized for that
 SHORT_WINNER_STEPS = 300  # a run without --time gives it at least these
-MIN_WINNER_STEPS = 100  # every run gives it at least these
 MAX_WINNER_SHARE = 0.7
 # The search.
 DEFAULT_TRIALS = 20
