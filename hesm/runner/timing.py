@@ -118,7 +118,7 @@ class Timing:
         return self._session.run.deadline(self._allowed, closing)
 
     def check_time(self, seconds: float) -> None:
-        """That so many more are left: no time limit is met by shipping an untrained network."""
+        """Refuse a run that lacks so many `seconds`, which the shortest useful training takes."""
         run, allowed = self._session.run, self._allowed
         needed = run.elapsed + seconds + CLOSING_SECONDS
         if run.stored or not allowed or needed <= (1 + TOLERANCE) * allowed:

@@ -126,9 +126,8 @@ def train(
             at.early_steps, (at.early_loss, _) = at.step, _finite(eager.totals)
         update.schedule(at.progress, derive_seed(seed, "drop", at.step))
         images, labels = next(batches)
-        update(
-            next_network(), shrink(images) if at.progress < recipe.small_start else images, labels
-        )
+        images = shrink(images) if at.progress < recipe.small_start else images
+        update(next_network(), images, labels)
         at.step, at.seconds = at.step + 1, time.perf_counter() - started
         has_converged = should_stop and should_stop(at.step)
         at.progress = 1.0 if has_converged else effort.progress(at.step, at.seconds)
