@@ -7,6 +7,7 @@ The plain network and the recipe follow Keller Jordan's airbench.
 import json
 import time
 from pathlib import Path
+from statistics import median
 
 BEGAN = time.monotonic()  # a script pays for its imports, as hesm does
 
@@ -16,6 +17,7 @@ from common import DARTS_V2, read_folder  # noqa: E402
 from torch import nn  # noqa: E402
 
 BATCH_SIZE, SHIFT = 256, 2
+MIN_STEPS = 5  # the first are too slow to plan by
 KERNEL_RATE, KERNEL_MOMENTUM, OTHER_RATE = 0.2, 0.7, 0.01
 HAS_BF16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
@@ -87,17 +89,20 @@ def train(network, images, labels, test_count, deadline):
     weights = [each for each in network.parameters() if each.requires_grad]
     means = {x: torch.zeros_like(x) for x in weights if x.ndim == 4 and x.shape[1] > 1}
     adam = torch.optim.Adam([each for each in weights if each not in means], fused=True)
-    began, left = time.monotonic(), 1.0
-    for step, (batch, truth) in enumerate(batches(images, labels), 1):
+    began, left, step_seconds = time.monotonic(), 1.0, []
+    for batch, truth in batches(images, labels):
+        started = time.monotonic()
         network.zero_grad()
         nn.functional.cross_entropy(logits(network, batch), truth, label_smoothing=0.2).backward()
         adam.param_groups[0]["lr"] = OTHER_RATE * left
         adam.step()
         for kernel, mean in means.items():
             muon_step(kernel, mean, KERNEL_RATE * left)
-        spent = time.monotonic() - began
-        testing = spent / step / BATCH_SIZE * test_count / 3
-        if (left := 1 - spent / max(deadline - began - testing, 1e-3)) <= 0:
+        step_seconds.append(time.monotonic() - started)
+        if len(step_seconds) >= MIN_STEPS:
+            testing = median(step_seconds[-20:]) / BATCH_SIZE * test_count / 3
+            left = 1 - (time.monotonic() - began) / max(deadline - began - testing, 1e-3)
+        if left <= 0:
             return
 
 

@@ -41,7 +41,8 @@ def checks(runs):
 
     for case in TARGETS.keys() & runs.keys():
         yield verdict(
-            f"{case} reaches {TARGETS[case]}%", 100 * mean("accuracy", *case) >= TARGETS[case]
+            f"{case[0]} reaches {TARGETS[case]}% in {case[2]}m",
+            100 * mean("accuracy", *case) >= TARGETS[case],
         )
     pairs = [("cifar10", "plain", 10), *((name, "darts", 5) for name in PHOTOS)]
     for name, rival, minutes in pairs:
