@@ -43,7 +43,7 @@ class ScreeningOptions(PreciseOptions):
 class HierarchicalOptions(ScreeningOptions):
     measure: int = Field(1, ge=1, description="How many of the most promising are measured.")
     siblings: int = Field(
-        10, ge=0, description="Most that are also measured, of those that share work already done."
+        20, ge=0, description="Most that are also measured, of those that share work already done."
     )
     explore: float = Field(2.5, ge=0, description="Bonus for the surrogate's standard deviation.")
     novelty: float = Field(2.0, ge=0, description="Bonus for distance from all that is measured.")

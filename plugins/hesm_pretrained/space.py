@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 USUAL_SIZES = tuple(size for size in SIZES if 64 <= size <= 224)  # until a run has chosen
+USUAL_DEPTH = 0.75  # the share of their blocks that the first candidates keep
 PRUNED_SHARE = 0.2  # of random networks have fewer channels, and as many skip a block
 # As multiples of the leader's loss: what noise may explain, and what tuning will not make up for.
 AS_GOOD, HOPELESS = 1.04, 1.8
@@ -45,9 +46,9 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
     Options = PretrainedOptions
     options: PretrainedOptions
     stages = (
-        Stage("candidate", 0.2, epochs=0.0, measure=_probe),
-        Stage("finalist", 0.3, entrants=2, min_seconds=20.0, measure=_tune),
-        Stage("winner", 0.5, entrants=1, measure=_tune),
+        Stage("candidate", 0.16, epochs=0.0, measure=_probe),
+        Stage("finalist", 0.28, entrants=2, min_seconds=20.0, measure=_tune),
+        Stage("winner", 0.56, entrants=1, measure=_tune),
     )
     default_trials = 50
     seconds_per_image = 0.06
@@ -124,6 +125,20 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         if backbone.fixed_size:
             return [backbone.fixed_size]
         return sorted(set((self.options.backbone_sizes or {}).get(name, self.sizes)))
+
+    def first_candidates(self) -> list[Subnetwork]:
+        """A middling convolutional network and a transformer: either kind may be far the better.
+
+        A transformer's probe is slow, so a search that came to it late could not try its cuts.
+        """
+        kinds = defaultdict(list)
+        for name in sorted(self.sources, key=lambda each: self.backbone(each).parameter_count):
+            kinds[self.backbone(name).is_transformer].append(name)
+        return [self._usual_part(_middle(kinds[each])) for each in sorted(kinds)]
+
+    def _usual_part(self, name: str) -> Subnetwork:
+        blocks = round(USUAL_DEPTH * len(self.backbone(name).blocks))
+        return self._tidied(Subnetwork(name, _middle(self.sizes_of(name)), blocks, POOLINGS[-1]))
 
     def sample(self, rng: Generator) -> Subnetwork:
         name = _pick(list(self.sources), rng)
@@ -247,6 +262,10 @@ def _cheapest_of_the_best(ranking: Sequence[Measurement]) -> Measurement:
     """Pooling costs next to nothing, so it has the best that was measured."""
     cheapest = min(_within(AS_GOOD, ranking), key=lambda each: each.costs["flops"]).architecture
     return next(x for x in ranking if x.architecture._replace(pooling=cheapest.pooling) == cheapest)
+
+
+def _middle[T](values: Sequence[T]) -> T:
+    return values[len(values) // 2]
 
 
 def _pick[T](values: Sequence[T], rng: Generator, draws: int = 1) -> T:

@@ -254,3 +254,9 @@ def test_a_finalist_gives_up_no_accuracy_for_a_cheaper_pooling(space):
         for x, y in zip(networks, (400, 301, 300), strict=True)
     ]
     assert space.finalists(ranking, 2) == [networks[1]]
+
+
+def test_a_search_begins_with_one_network_of_each_kind(space):
+    first = space.first_candidates()
+    assert [space.backbone(each.backbone).is_transformer for each in first] == [False, True]
+    assert all(each.size in space.sizes_of(each.backbone) for each in first)
