@@ -160,6 +160,10 @@ class Run:
     def _listeners(self) -> list[Listener]:
         return [self.terminal, TrialsFile(self.folder / TRIALS_FILE)]
 
+    def wait_for_tracker(self) -> None:
+        if self._tracker:
+            self._tracker.wait_for_database()
+
     def _start_tracker(self) -> bool:
         if self.is_tracked and self._tracker is None:
             self._tracker = Tracker(self.journal.events)

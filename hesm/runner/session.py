@@ -178,6 +178,8 @@ class ImageSession:
         return Limits(limits, CostModel(self.space, self.context, "latency" in limits, **recall))
 
     def start(self, schedule: Schedule, supernet: WeightSharingModel | None) -> ImageMeasurer:
+        if self.settings.time:  # or the first trial could take up the whole search's share
+            self.run.wait_for_tracker()
         journal, interval = self.run.journal, self.settings.checkpoint_interval
         self._store = CheckpointStore(self.run.folder / CHECKPOINTS, journal, interval)
         limits = self.limits(recall=journal.recall)

@@ -26,7 +26,8 @@ class FitPlan:
     weights: Weights | None = None  # to start from, in place of the specification's
     validation_images: float = math.inf  # the most to score it on
     patience: int | None = None  # stop after this many epochs without a better score
-    is_last: bool = False  # score it as the saved model, and keep `weights` if they stay best
+    is_last: bool = False  # score it as the saved model
+    keeps_better_start: bool = True  # in the last training, `weights` are kept if they stay best
     fills_time: bool = False  # train until the deadline leaves just enough time for scoring
 
 
@@ -55,7 +56,7 @@ class _Fitting:
 
     def run(self, deadline: float) -> Outcome:
         plan, task, effort = self._plan, self._task, self._plan.effort
-        if plan.is_last and plan.weights:
+        if plan.is_last and plan.weights and plan.keeps_better_start:
             self._validate()
         if plan.fills_time and deadline < math.inf:
             closing = self._closing_seconds()

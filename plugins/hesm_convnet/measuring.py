@@ -25,8 +25,9 @@ CANDIDATE_SHARE = 1 / 80  # of the steps that the first candidate would get as t
 MAX_CANDIDATE_COST = 3  # times the first candidate's; a slower one gets fewer steps
 MIN_CANDIDATE_STEPS = 20
 CANDIDATE_VALIDATION_IMAGES = 500
-# The loss is taken to fall by these powers of the steps and of the parameters. They are estimates.
-STEPS_POWER, PARAMS_POWER = 0.1, 0.02
+# Both powers are estimates.
+EARLY_POWER = 0.1  # a short training's loss falls by this power of its steps
+LATE_POWER = 0.35  # half of a winner's falls by this power of its steps, and half of its FLOPs
 EXPORT_SECONDS = 1.0
 
 
@@ -58,8 +59,10 @@ def measure_leader(task: Task, assignment: Assignment) -> Outcome:
         epochs = assignment.seconds / earlier["step_seconds"] / task.epoch_steps
         epochs, shape = max(epochs, _space(task).epochs), task.loader.data.shape
         task = replace(task, recipe=complete_recipe(task.context.recipe, epochs, shape))
-    deadline = time.monotonic() + plan.effort.seconds - EXPORT_SECONDS
-    return _fit(task, convnet, replace(plan, is_last=True, fills_time=True), deadline)
+    # Weights from a short training will be beaten, so no time is spent on scoring them.
+    is_longer = assignment.steps == math.inf and "ranking_loss" in earlier
+    plan = replace(plan, is_last=True, keeps_better_start=not is_longer, fills_time=True)
+    return _fit(task, convnet, plan, time.monotonic() + plan.effort.seconds - EXPORT_SECONDS)
 
 
 def _effort(assignment: Assignment, steps: float, fewest: int) -> Effort:
@@ -77,10 +80,18 @@ def _with_forecast(outcome: Outcome, loss: str, task: Task, assignment: Assignme
     """`loss` names the metric to go by."""
     convnet, metrics = assignment.architecture, outcome.metrics
     steps = metrics["steps"] + (assignment.earlier["steps"] if assignment.weights else 0)
-    params = count_cost(convnet, task.context.image, task.context.classes).params
-    longer = _winner_steps(task, convnet) / max(steps, 1)
-    forecast = metrics[loss] * longer**-STEPS_POWER * params**-PARAMS_POWER
+    space, facts = _space(task), (task.context.image, task.context.classes)
+    usual_steps = _winner_steps(task, space.start)
+    larger = count_cost(convnet, *facts).flops / count_cost(space.start, *facts).flops
+    quicker = _winner_steps(task, convnet) / usual_steps
+    forecast = forecast_loss(metrics[loss], usual_steps / max(steps, 1), larger, quicker)
     return replace(outcome, metrics={**metrics, "ranking_loss": forecast})
+
+
+def forecast_loss(loss: float, longer: float, larger: float, quicker: float) -> float:
+    """Of a network as the winner. The first candidate would train so many times `longer` than it
+    has, and it is so many times `larger` and `quicker` than that one, which suits the time."""
+    return loss * longer**-EARLY_POWER * (larger**-LATE_POWER + quicker**-LATE_POWER) / 2
 
 
 def _winner_steps(task: Task, convnet: Convnet) -> float:

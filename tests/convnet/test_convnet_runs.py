@@ -6,6 +6,7 @@ from sklearn.datasets import load_digits
 import hesm
 from hesm_convnet import planning
 from hesm_convnet.architecture import parse_convnet
+from hesm_convnet.measuring import forecast_loss
 
 START = "convnet(size=12, stem=1, stages=8x2+16x2, downsampling=max, shortcuts=no, pooling=max)"
 OPTIONS = {"space.start": START, "training.batch_size": 8}
@@ -49,11 +50,17 @@ def test_no_candidate_is_over_a_limit():
     assert len(counts) > 4 and max(counts) <= 6000
 
 
-def test_finalists_are_ranked_by_validation_loss_however_long_they_trained(searched):
-    for each in events_of(searched.folder, "measurement")[:-1]:
-        metrics = each["metrics"]
-        factor = metrics["ranking_loss"] / metrics["loss" if each["level"] else "train_loss"]
-        assert 0.6 < factor < 0.9
+def test_the_forecast_is_from_a_candidates_training_loss_and_a_finalists_validation_loss(searched):
+    trials = events_of(searched.folder, "measurement")
+    candidate, finalist = (x["metrics"] for x in trials[:-1] if x["architecture"] == START)
+    assert candidate["ranking_loss"] == pytest.approx(candidate["train_loss"] / 6**0.1, rel=0.02)
+    assert finalist["ranking_loss"] == pytest.approx(finalist["loss"] / 2**0.1, rel=0.02)
+
+
+def test_of_networks_that_start_alike_the_one_that_suits_the_time_is_forecast_to_win():
+    forecasts = {size: forecast_loss(1.0, 50, size, 1 / size) for size in (0.1, 0.5, 1, 2, 10)}
+    assert min(forecasts, key=forecasts.get) == 1
+    assert forecast_loss(1.0, 50, larger=1, quicker=2) < forecasts[1]
 
 
 def test_a_run_without_a_plan_repeats_and_fills_its_nominal_time(monkeypatch):

@@ -130,3 +130,23 @@ def test_a_run_that_mlflow_creates_too_late_is_deleted(monkeypatch):
     monkeypatch.setattr(mlflow.MlflowClient, "create_run", lambda *x: create(*x) and create(*x))
     result = hesm.search(choices={"x": range(9)}, objective=lambda each: each["x"], trials=4)
     assert only_run() == (result.mlflow["run_id"], "FINISHED", 4)
+
+
+def test_a_timed_search_begins_once_a_new_database_is_set_up(photos, monkeypatch):
+    order, open_run = [], tracker.MlflowRun.open
+
+    def slow_open(*arguments):
+        time.sleep(0.5)
+        order.append("opened")
+        return open_run(*arguments)
+
+    def search(*arguments):
+        order.append("searched")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tracker, "OPENING_SECONDS", 120)
+    monkeypatch.setattr(tracker.MlflowRun, "open", slow_open)
+    monkeypatch.setattr("hesm.runner.images.search", search)
+    with pytest.raises(KeyboardInterrupt):
+        hesm.search(photos, time="1h", workers=1, **TRACKED)
+    assert order == ["opened", "searched"]

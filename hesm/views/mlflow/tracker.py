@@ -16,6 +16,7 @@ from hesm.views.mlflow.metrics import Metrics, Point
 
 INTERVAL = 2.0  # seconds between sendings
 FIRST_ANSWER_SECONDS = 4.0  # that a run's end waits for a server
+OPENING_SECONDS = 8.0  # that a timed run waits for a new local database to be set up
 SENDING_SECONDS = 300.0  # and for the rest, once it has answered
 STATUSES = {"finished": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
 # By each run's key. A slow server may still be answering a closed tracker when its run is resumed.
@@ -55,6 +56,7 @@ class Tracker:
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._reason = "no answer"
         self._is_closed = False
+        self._first = Request()
         threading.Thread(target=self._work, daemon=True).start()
 
     @property
@@ -70,6 +72,11 @@ class Tracker:
             "everything, and `hesm resume` on it sends what is missing."
         )
 
+    def wait_for_database(self) -> None:
+        """Setting one up takes seconds of this process, which would slow whatever ran beside it."""
+        if self._address.database:
+            self._first.answered.wait(OPENING_SECONDS)
+
     def flush(self, then: Callable[[MlflowRun], None] = lambda run: None) -> bool:
         """Wait until all events are sent and `then` is done, and say whether they are."""
         self._requests.put(request := Request(then))
@@ -84,7 +91,7 @@ class Tracker:
         self._requests.put(None)
 
     def _work(self) -> None:
-        request: Request | None = Request()
+        request: Request | None = self._first
         while request:
             try:
                 with TURNS[self._tracking["key"]]:
