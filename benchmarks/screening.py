@@ -7,14 +7,15 @@ seeds. Each probe is made once, on DATA/NAME/train, and later searches are charg
 import math
 import sys
 import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean, stdev
 
 import click
 from common import verdict
 
-from hesm.core import Outcome
+from hesm.core.journal import Journal
 from hesm.core.loop import Method, search
 from hesm.core.measurer import Measurer
 from hesm.core.records import Budget
@@ -34,8 +35,14 @@ CASES = {"5m": (290, {}), "1m, 600k": (50, {"params": 600_000})}  # the seconds 
 METHODS = {"surrogate": (Roulette, Hierarchical), "random picks": (RandomSearch, Precise)}
 
 
-class OutOfTime(BaseException):
-    pass
+class ChargedJournal(Journal):
+    """Its clock runs only while the search proposes, and gains each probe's recorded seconds."""
+
+    charged = 0.0
+
+    @property
+    def elapsed(self):
+        return super().elapsed + self.charged
 
 
 class Probes(Measurer):
@@ -74,22 +81,19 @@ class Probes(Measurer):
         return self.outcomes[architecture]
 
     def measure(self, trial, job):
-        self.spent += time.perf_counter() - self.resumed  # on proposing
-        outcome, body = self.outcome(trial.architecture), trial.architecture.body
-        if self.found and self.spent >= self.seconds:
-            raise OutOfTime
+        began, body = time.monotonic(), trial.architecture.body
+        outcome = self.outcome(trial.architecture)
         is_new = all(each.body != body for each in self.found)
-        self.spent += self.pass_seconds[body] if is_new else outcome.train_seconds
+        seconds = self.pass_seconds[body] if is_new else outcome.train_seconds
+        self.journal.charged += seconds - (time.monotonic() - began)
         self.found[trial.architecture] = outcome.metrics["ranking_loss"]
-        self.resumed = time.perf_counter()
-        return Outcome(outcome.score, metrics=outcome.metrics)
+        return replace(outcome, train_seconds=seconds)
 
     def search(self, optimizer, evaluator, seed):
         """The loss of each architecture that a search measures."""
-        self.found, self.spent, self.resumed = {}, 0.0, time.perf_counter()
+        self.found, self.journal = {}, ChargedJournal(None)
         method = Method(self.space, optimizer, evaluator, GaussianProcess())
-        with suppress(OutOfTime):
-            search(method, self, Budget(trials=300), seed)
+        search(method, self, Budget(seconds=self.seconds), seed, self.journal)
         return self.found
 
 

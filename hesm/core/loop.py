@@ -129,7 +129,7 @@ class Search:
 
     def _evolve(self) -> None:
         history, last = self._history, self._budget.generations or math.inf
-        while history.generation <= last and history.trials_left > 0 and self._has_time():
+        while history.generation <= last and history.trials_left > 0 and self._may_go_on():
             candidates = self._propose(self._method.evaluator.demand(history))
             if not candidates:
                 break
@@ -146,10 +146,23 @@ class Search:
         is_idle = idle >= IDLE_GENERATIONS and not self._budget.generations
         return is_idle or self._rejections_in_a_row >= MAX_REJECTIONS_IN_A_ROW
 
-    def _has_time(self) -> bool:
+    def _may_go_on(self) -> bool:
+        """The work of the last generation's trials may make others nearly free."""
+        history = self._history
+        latest = [x for x in history.measurements[-1:] if x.generation == history.generation - 1]
+        return self._has_time(any(self._is_nearly_free(each.architecture) for each in latest))
+
+    def _is_nearly_free(self, architecture: Architecture) -> bool:
+        work_of = self._method.space.shared_work
+        work = work_of(architecture)
+        return work is not None and any(
+            work_of(x.architecture) == work for x in self._history.scored()
+        )
+
+    def _has_time(self, is_nearly_free: bool) -> bool:
         history = self._history
         is_first = not (history.measurements or history.pending)
-        return is_first or self._pacer.has_time(len(history.pending))
+        return is_first or self._pacer.has_time(len(history.pending), is_nearly_free)
 
     def _propose(self, count: int) -> list[Architecture]:
         """Up to `count` distinct candidates that are untried and within the limits."""
@@ -202,7 +215,8 @@ class Search:
             )
         tried = self._history.levels_tried(request.architecture)
         in_budget = bool(tried or self._history.trials_left > 0)
-        return request.level not in tried and in_budget and self._has_time()
+        is_nearly_free = not request.level and self._is_nearly_free(request.architecture)
+        return request.level not in tried and in_budget and self._has_time(is_nearly_free)
 
     def _is_within_limits(self, request: Request) -> bool:
         space, architecture = self._method.space, request.architecture

@@ -9,6 +9,7 @@ from hesm.core.replay import Replay
 
 HANG_FACTOR = 50  # times the longest trial so far
 MIN_HANG_SECONDS = 600.0
+OVERTIME = 0.15  # of a phase's length, for trials that are nearly free
 
 
 class Pacer:
@@ -51,7 +52,9 @@ class Pacer:
         self._began: float = event["elapsed"]
         self._first_began = min(self._first_began, self._began)
         self._end: float | None = event["end"]
-        self._finished, self._worked, self._is_over = 0, 0.0, False
+        self._finished, self._worked = 0, 0.0
+        self._is_over = {False: False, True: False}  # by whether a trial is nearly free
+        self._overtime_began = math.inf
 
     @property
     def allowance(self) -> float | None:
@@ -63,21 +66,37 @@ class Pacer:
         """The seconds that this phase was given."""
         return None if self._end is None else max(self._end - self._began, 0.0)
 
-    def has_time(self, in_flight: int) -> bool:
-        """Whether one more trial would end nearer to the phase's end than stopping now."""
-        if self._end is None or self._is_over:
-            return not self._is_over
+    def has_time(self, in_flight: int, is_nearly_free: bool = False) -> bool:
+        """Whether to start one more trial. Once the answer is no, it stays so."""
+        if self._end is None or self._is_over[is_nearly_free]:
+            return self._end is None
         self._checks += 1
         if upcoming := self._replay.upcoming:
-            self._is_over = upcoming.get("check") == self._checks
+            is_over = upcoming.get("check") == self._checks
         else:
-            now = self._journal.elapsed
-            # The wall time alone would count the start of the workers against every trial.
-            each = min(now - self._began, self._worked / self._workers) / max(self._finished, 1)
-            self._is_over = now + each * (in_flight + 0.5) >= self._end
-        if self._is_over:
+            is_over = (
+                self._is_past_overtime(self._end)
+                if is_nearly_free
+                else self._is_late(self._end, in_flight)
+            )
+        if is_over:
+            self._is_over[is_nearly_free] = self._is_over[False] = True
             self._replay.write("timeout", check=self._checks)
-        return not self._is_over
+        return not is_over
+
+    def _is_late(self, end: float, in_flight: int) -> bool:
+        """Whether stopping now is nearer to the phase's end than after one more trial."""
+        now = self._journal.elapsed
+        # The wall time alone would count the start of the workers against every trial.
+        each = min(now - self._began, self._worked / self._workers) / max(self._finished, 1)
+        return now + each * (in_flight + 0.5) >= end
+
+    def _is_past_overtime(self, end: float) -> bool:
+        """However late a slow trial ends, those that share its work get a little time."""
+        now = self._journal.elapsed
+        if now >= end:
+            self._overtime_began = min(self._overtime_began, now)
+        return now >= self._overtime_began + OVERTIME * (end - self._began)
 
     def count(self, measurement: Measurement) -> None:
         self._finished += 1

@@ -190,3 +190,23 @@ def test_a_torn_last_line_of_the_journal_is_ignored(tmp_path):
     Journal(path).write("note", text="é\u2028\n")
     path.write_bytes(path.read_bytes() + b'{"event": "measu')
     assert [each["text"] for each in read_journal(path)] == ["é\u2028\n"]
+
+
+def test_trials_that_share_a_slow_trials_work_are_measured_though_it_used_up_the_time():
+    class Sharing(DartsSpace):
+        def shared_work(self, genotype):
+            return genotype.normal
+
+    class Charged(Journal):
+        elapsed = 0.0
+
+    journal, space, done = Charged(None), Sharing(), []
+
+    def charge(genotype):
+        journal.elapsed += 1 if genotype.normal in done else 200
+        done.append(genotype.normal)
+        return convolutions(genotype)
+
+    method = Method(space, Roulette(), Hierarchical(), RandomForest(trees=10))
+    run_search(method, Function(charge), Budget(seconds=100), 0, journal)
+    assert (len(done), len(set(done)), journal.elapsed) == (16, 1, 215)
