@@ -53,7 +53,7 @@ class Pacer:
         self._first_began = min(self._first_began, self._began)
         self._end: float | None = event["end"]
         self._finished, self._worked = 0, 0.0
-        self._is_over = {False: False, True: False}  # by whether a trial is nearly free
+        self._is_over = self._is_overtime_over = False
         self._overtime_began = math.inf
 
     @property
@@ -68,19 +68,19 @@ class Pacer:
 
     def has_time(self, in_flight: int, is_nearly_free: bool = False) -> bool:
         """Whether to start one more trial. Once the answer is no, it stays so."""
-        if self._end is None or self._is_over[is_nearly_free]:
-            return self._end is None
+        if self._end is None:
+            return True
+        if self._is_overtime_over if is_nearly_free else self._is_over:
+            return False
         self._checks += 1
         if upcoming := self._replay.upcoming:
             is_over = upcoming.get("check") == self._checks
+        elif is_nearly_free:
+            is_over = self._is_past_overtime(self._end)
         else:
-            is_over = (
-                self._is_past_overtime(self._end)
-                if is_nearly_free
-                else self._is_late(self._end, in_flight)
-            )
+            is_over = self._is_late(self._end, in_flight)
         if is_over:
-            self._is_over[is_nearly_free] = self._is_over[False] = True
+            self._is_over, self._is_overtime_over = True, is_nearly_free
             self._replay.write("timeout", check=self._checks)
         return not is_over
 
