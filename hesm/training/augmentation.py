@@ -38,8 +38,10 @@ def shrink(batch: Tensor) -> Tensor:
     return interpolate(batch, sides, mode="bilinear").contiguous(memory_format=torch.channels_last)
 
 
-def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:
-    """Move each image by a few pixels, repeating its edge, and perhaps mirror it."""
+def shift_and_flip(
+    images: Tensor, recipe: Recipe, generator: torch.Generator, mirrored: Tensor
+) -> Tensor:
+    """Move each image by a few pixels, repeating its edge. `mirrored` says which to flip."""
     if not (recipe.shift or recipe.flip or recipe.flip_vertically):
         return images
     count, height, width, colours = images.shape
@@ -50,13 +52,13 @@ def shift_and_flip(images: Tensor, recipe: Recipe, generator: torch.Generator) -
         offsets = torch.randint(-reach, reach + 1, (count, 1), generator=generator, device=device)
         return (torch.arange(side, device=device) + offsets).clamp_(0, side - 1)
 
-    def flipped(places: Tensor) -> Tensor:
-        is_flipped = torch.rand(count, 1, generator=generator, device=device) < 0.5
-        return torch.where(is_flipped, places.shape[1] - 1 - places, places)
+    def flipped(places: Tensor, chosen: Tensor) -> Tensor:
+        return torch.where(chosen[:, None], places.shape[1] - 1 - places, places)
 
     rows, columns = moved(height), moved(width)
-    columns = flipped(columns) if recipe.flip else columns
-    rows = flipped(rows) if recipe.flip_vertically else rows
+    columns = flipped(columns, mirrored) if recipe.flip else columns
+    if recipe.flip_vertically:
+        rows = flipped(rows, torch.rand(count, generator=generator, device=device) < 0.5)
     rows += torch.arange(0, count * height, height, device=device)[:, None]
     sources = (rows * width)[:, :, None] + columns[:, None, :]
     return images.reshape(-1, colours).index_select(0, sources.view(-1)).view(images.shape)

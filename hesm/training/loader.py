@@ -76,13 +76,18 @@ class BatchLoader:
 
         A batch depends only on the seed and the step, so a training can resume at any step.
         """
-        generator = self.device.generator(seed)
-        for step, indices in enumerate(self.order(recipe.batch_size, seed, start), start):
+        generator, size = self.device.generator(seed), recipe.batch_size
+        coins = derive_rng(seed, "mirror").integers(2, size=len(self._images), dtype=np.int8)
+        first_sides = torch.from_numpy(coins).to(self._images.device)
+        for step, indices in enumerate(self.order(size, seed, start), start):
+            # An image shows its other side in each epoch, which beats tossing a coin each time.
+            places = torch.arange(step * size, (step + 1) * size, device=indices.device)
+            mirrored = (first_sides[indices] + places // len(self.data.train)) % 2 == 1
             images, labels = self._gather(indices)
             generator.manual_seed(derive_seed(seed, "batch", step))
             images = crop_and_turn(images, recipe, derive_rng(seed, "crop", step))
-            images = shift_and_flip(resize(images, self.data.shape), recipe, generator)
-            images = self._normalise(images)
+            images, mirrored = resize(images, self.data.shape), mirrored.to(images.device)
+            images = self._normalise(shift_and_flip(images, recipe, generator, mirrored))
             if recipe.cutout:
                 images = cut_out(images, recipe, generator)
             yield images.permute(0, 3, 1, 2), labels

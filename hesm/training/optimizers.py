@@ -141,7 +141,7 @@ class FixedNormMuon(Muon):
     The idea is from Keller Jordan's airbench.
     """
 
-    momentum = 0.8
+    momentum = 0.7
     newton_schulz_steps = 3
     kernel_rate = 3.0
     head_rate = 1.5

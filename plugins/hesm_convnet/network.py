@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from hesm.core import Weights
 from hesm.data import Shape
-from hesm.nn.layers import BatchNorm, Depthwise, Folding, spatial_mean
+from hesm.nn.layers import BatchNorm, Conv3x3, Depthwise, Folding, spatial_mean
 from hesm.training import BatchLoader
 from hesm_convnet.architecture import Convnet
 from hesm_convnet.geometry import Convolution, geometry
@@ -51,7 +51,11 @@ def _block(shape: Convolution, near_identity: bool) -> list[nn.Module]:
             else nn.Conv2d(inputs, inputs, side, stride, side // 2, groups=inputs, bias=False)
         )
         side, stride = 1, (1, 1)
-    layers.append(mixing := nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False))
+    if (side, stride) == (3, (1, 1)):
+        mixing: nn.Conv2d = Conv3x3(inputs, outputs)
+    else:
+        mixing = nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False)
+    layers.append(mixing)
     if near_identity:
         nn.init.dirac_(mixing.weight[:inputs])
     if shape.pool != (1, 1):

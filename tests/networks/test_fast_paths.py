@@ -12,6 +12,7 @@ from torch import nn
 
 from hesm.cells import Stack
 from hesm.cells.nn import OPERATIONS, Parts
+from hesm.nn.layers import Conv3x3, Folding
 from hesm.nn.layers.depthwise import AveragePool, Depthwise
 from hesm.nn.layers.norm import BatchNorm
 from hesm_darts.space import DartsSpace
@@ -52,6 +53,32 @@ def test_depthwise(size, stride, dilation, shape, precision):
 def test_average_pool(size, stride, shape, precision):
     theirs = nn.AvgPool2d(size, stride, size // 2, count_include_pad=False)
     assert_alike(AveragePool(size, stride), theirs, shape, precision)
+
+
+@given(st.integers(1, 19), st.integers(1, 19), st.integers(42, 50), st.integers(42, 50))
+@example(16, 16, 48, 128)
+def test_winograd(height, width, inputs, outputs):
+    ours, theirs = Conv3x3(inputs, outputs), nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+    theirs.load_state_dict(ours.state_dict())
+    shape = 2 + 1024 // (height * width), inputs, height, width
+    assert assert_alike(ours, theirs, shape, (torch.float32, 1e-3)) == "_WinogradBackward"
+
+
+def test_winograd_is_not_used_in_16_bits():
+    x = torch.randn(16, 64, 8, 8).contiguous(memory_format=torch.channels_last).requires_grad_()
+    with torch.autocast("cpu"):
+        assert Conv3x3(64, 64)(x).grad_fn.name() == "ConvolutionBackward0"
+
+
+def test_winograd_in_chunks_and_with_batch_norm_folded_in():
+    layers = Folding(Conv3x3(64, 96), nn.BatchNorm2d(96)).eval()
+    nn.init.normal_(layers[1].bias)
+    x = torch.randn(301, 64, 5, 14).contiguous(memory_format=torch.channels_last)
+    with torch.inference_mode():
+        fast = layers(x)
+    plain = layers(x.contiguous())
+    assert not torch.equal(fast, plain) and (fast - plain).norm() < 1e-5 * plain.norm()
+    assert_alike(layers[0], copy.deepcopy(layers[0]), x.shape, FP32)
 
 
 @given(st.integers(2, 40).filter(lambda x: x % 16), precisions)

@@ -109,14 +109,14 @@ def test_always_naming_the_large_class_scores_as_chance():
 @given(st.integers(1, 9), st.integers(1, 9), st.booleans(), st.integers(0, 99))
 def test_augmentation_gives_each_image_a_window_of_itself(height, width, flip, seed):
     images = torch.arange(4 * height * width * 3).view(4, height, width, 3)
-    moved = shift_and_flip(images, Recipe(shift=0.25, flip=flip), CPU.generator(seed))
+    mirrored = torch.tensor([True, False, False, True])
+    moved = shift_and_flip(images, Recipe(shift=0.25, flip=flip), CPU.generator(seed), mirrored)
     down, across = int(height / 4 + 0.5), int(width / 4 + 0.5)
-    for original, result in zip(images.numpy(), moved.numpy(), strict=True):
+    for original, result, is_mirrored in zip(images.numpy(), moved.numpy(), mirrored, strict=True):
         padded = np.pad(original, ((down, down), (across, across), (0, 0)), "edge")
-        views = [padded, padded[:, ::-1]] if flip else [padded]
+        view = padded[:, ::-1] if flip and is_mirrored else padded
         assert any(
             np.array_equal(view[y : y + height, x : x + width], result)
-            for view in views
             for y in range(2 * down + 1)
             for x in range(2 * across + 1)
         )
@@ -140,8 +140,19 @@ def test_a_crop_is_a_window_of_its_own_image_turned_by_quarters(height, width, s
 
 def test_vertical_flips_turn_some_images_upside_down():
     images = torch.arange(3).view(1, 3, 1, 1).repeat(40, 1, 1, 1)
-    flipped = shift_and_flip(images, Recipe(shift=0, flip_vertically=True), CPU.generator(0))
+    flipped = shift_and_flip(images, Recipe(shift=0, flip_vertically=True), CPU.generator(0), None)
     assert set(map(tuple, flipped.flatten(1).tolist())) == {(0, 1, 2), (2, 1, 0)}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_two_epochs_show_each_image_from_both_sides(device):
+    data = load(find(colour_arrays(20)))
+    loader, count = BatchLoader(data, Device.choose(device)), len(data.train)
+    batches = itertools.islice(loader.training(Recipe(batch_size=5, shift=0, flip=True), 0), count)
+    seen = torch.cat([images for images, _ in batches])[: 2 * count]
+    plain, _ = next(loader.plain(data.train, count))
+    assert torch.equal(seen.unique(dim=0), torch.cat([plain, plain.flip(3)]).unique(dim=0))
+    assert count < len(torch.cat([seen[:count], plain]).unique(dim=0)) < 2 * count
 
 
 @pytest.mark.parametrize("colours", [1, 3])

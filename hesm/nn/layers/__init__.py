@@ -5,10 +5,12 @@ from hesm.nn.layers.folding import Folding, folded
 from hesm.nn.layers.layout import spatial_mean
 from hesm.nn.layers.network import DropPath, Network, Regularised
 from hesm.nn.layers.norm import BatchNorm
+from hesm.nn.layers.winograd import Conv3x3
 
 __all__ = [
     "AveragePool",
     "BatchNorm",
+    "Conv3x3",
     "Depthwise",
     "DropPath",
     "Folding",

@@ -1,7 +1,5 @@
 """Batch norm is folded into the convolution before it, when a network only has to answer."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -13,10 +11,8 @@ class Folding(nn.Sequential):
         layers = list(self)
         while layers:
             match layers:
-                case [nn.Conv2d(padding_mode="zeros") as first, nn.BatchNorm2d() as norm, *layers]:
-                    geometry: Any = first.stride, first.padding, first.dilation, first.groups
-                    weight, bias = folded(first, norm)
-                    input = nn.functional.conv2d(input, weight, bias, *geometry)
+                case [nn.Conv2d() as first, nn.BatchNorm2d() as norm, *layers]:
+                    input = first._conv_forward(input, *folded(first, norm))
                 case [first, *layers]:
                     input = first(input)
         return input
