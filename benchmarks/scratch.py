@@ -1,4 +1,4 @@
-"""The space `convnet` beside fixed networks and `darts`, one after another on the same cores.
+"""The space `convnet` beside fixed networks and the other spaces, one at a time on the same cores.
 
 DATA holds `cifar10`, `fashion-mnist`, `flowers`, `solar` and `tiles`. Each finished run is added to
 a file in --out, and is not repeated, so the benchmark can be stopped and taken up again.
@@ -16,13 +16,15 @@ from common import RunLog, run_script, run_search, spread, verdict
 
 PHOTOS = ("flowers", "solar", "tiles")
 FIXED = {"plain": "The plain network", "resnet": "ResNet", "nni": "NNI's DARTS network"}
-# The set, the method and the minutes.
-CASES = [
-    *(("cifar10", method, minutes) for minutes in (1, 10) for method in ("convnet", *FIXED)),
-    ("fashion-mnist", "convnet", 5),
-    *((name, space, 5) for name in PHOTOS for space in ("convnet", "darts")),
+BUDGETS = [("cifar10", 1), ("cifar10", 10), ("fashion-mnist", 5), *((name, 5) for name in PHOTOS)]
+CASES = [  # the set, the method and the minutes
+    (name, method, minutes)
+    for name, minutes in BUDGETS
+    for method in ("convnet", "pretrained", "auto", *FIXED, "darts")
+    if (method not in FIXED or name == "cifar10") and (method != "darts" or name in PHOTOS)
 ]
 TARGETS = {CASES[0]: 78, ("cifar10", "convnet", 10): 88, ("fashion-mnist", "convnet", 5): 92.5}
+AUTO_TARGET = 1.15  # times the error of the better space
 
 
 def run(data, method, minutes, seed):
@@ -52,6 +54,12 @@ def checks(runs):
             if rival == "darts":
                 is_quicker = mean("latency", *ours) <= mean("latency", *theirs)
                 yield verdict(f"on {name}, convnet has no more latency than darts", is_quicker)
+    for name, minutes in BUDGETS:
+        cases = [(name, space, minutes) for space in ("auto", "convnet", "pretrained")]
+        if set(cases) <= runs.keys():
+            auto, *others = (1 - mean("accuracy", *each) for each in cases)
+            claim = f"on {name} in {minutes}m, auto has {auto / min(others):.2f} of the lower error"
+            yield verdict(claim, auto <= AUTO_TARGET * min(others))
 
 
 def plot(runs, path):

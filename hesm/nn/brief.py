@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hesm.core import Architecture, InputError
-from hesm.nn.spec import Context
+from hesm.nn.spec import Context, Cost
+
+ONNX_FLOPS_PER_SECOND = 3e10  # on one thread, to estimate latency
 
 
 class Unavailable(InputError):
@@ -47,3 +49,8 @@ class Brief:
     epochs: float | None = None
     check_time: Callable[[float], None] = lambda seconds: None
     is_resumed: bool = False
+
+    def may_fit(self, cost: Cost) -> bool:
+        """Whether a network is within the limits, by an estimate of its latency."""
+        costs = cost._asdict() | {"latency": cost.flops / ONNX_FLOPS_PER_SECOND}
+        return all(costs[name] <= most for name, most in self.limits.items())

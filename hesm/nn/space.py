@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Self
 
 from hesm.core import SearchSpace
@@ -41,6 +41,10 @@ class TrainableSpace[A: Hashable](SearchSpace[A]):
     def choose_recipe(self, loader_at: Callable[[NetworkSpec], Any], context: Context) -> Recipe:
         """Fill in the recipe from the images. `loader_at` gives a `BatchLoader` for a network."""
         return context.recipe
+
+    def forecasts(self, loader_at: Callable[[NetworkSpec], Any], brief: Brief) -> Iterator[float]:
+        """For `--space auto`: errors that a search may end with, the quickest to learn first."""
+        return iter(())
 
     def size_ladder(self, context: Context) -> list[Context]:
         """The sizes that a search chooses from by its time, smallest first."""

@@ -2,7 +2,7 @@
 
 from hesm.probes.invariance import Judge, choose_augmentation
 from hesm.probes.ridge import EPSILON, Ridge, brier_loss, brier_loss_and_error, fit_ridge
-from hesm.probes.sampling import interleave_classes
+from hesm.probes.sampling import interleave_classes, probed_images
 
 __all__ = [
     "EPSILON",
@@ -13,4 +13,5 @@ __all__ = [
     "choose_augmentation",
     "fit_ridge",
     "interleave_classes",
+    "probed_images",
 ]

@@ -13,3 +13,8 @@ def interleave_classes(data: ImageSet, images: np.ndarray) -> np.ndarray:
     labels = data.labels[images]
     turns = np.arange(len(images)) - labels.searchsorted(labels)
     return images[turns.argsort(kind="stable")]
+
+
+def probed_images(data: ImageSet, count: int) -> np.ndarray:
+    """For a head that is only cross-validated, and so may learn from validation images too."""
+    return interleave_classes(data, np.concatenate([data.train, data.validation]))[:count]

@@ -5,18 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from hesm.core import Architecture, InputError, SearchError, WeightSharingModel, derive_rng
+from hesm.core import SearchError, derive_rng
 from hesm.core.journal import select
 from hesm.core.loop import search
-from hesm.measurers.images.plan import plan_options
 from hesm.measurers.images.schedule import SHORT_WINNER_STEPS, Resources, Schedule, make_schedule
-from hesm.measurers.images.sizing import choose_size, typical_architecture
 from hesm.measurers.images.trainer import Trainer
-from hesm.nn import Context, Unavailable
 from hesm.runner.auto import possible_spaces
+from hesm.runner.opening import better_of, first_available
 from hesm.runner.run import Run
-from hesm.runner.session import ImageSession
-from hesm.runner.timing import Timing
 from hesm.runs.config import Config
 from hesm.runs.result import Result
 from hesm.training.device import torch_threads
@@ -27,13 +23,16 @@ SAMPLE_SIZE = 200  # random architectures, to see whether the space has only a f
 
 def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
     config.settings.refuse(("score", "columns", "minimize"), "images")
-    session, timing, size, typical = _open_session(run, config, objects)
-    space, settings = session.space, session.settings
-    method, supernet = session.components.method(space), _supernet(session, config)
-    plan = plan_options(space.stages).check(config.section("plan"), "plan")
+    spaces, settings = possible_spaces(config, objects), config.settings
+    opening = first_available(run, spaces, objects)
 
     with open_backend(settings.ray, settings.workers, settings.device != "cpu") as backend:
-        session.load(size)
+        opening.load()
+        for rival in spaces:
+            opening = better_of(opening, rival, objects)
+        session, timing, typical = opening.session, opening.timing, opening.typical
+        session.choose_recipe()
+        space, settings = session.space, session.settings
         workers = backend.workers or timing.default_workers(typical)
         speed, spec = timing.measure(typical, workers), space.network(typical, session.context)
         rng = derive_rng(0, "sample")
@@ -47,7 +46,7 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
             epoch_steps=len(session.setup.data.train) / spec.recipe.batch_size,
         )
         schedule = make_schedule(
-            space.stages, plan, resources, speed, bool(config.section("supernet"))
+            space.stages, opening.plan, resources, speed, bool(config.section("supernet"))
         )
         session.notes += schedule.notes
 
@@ -64,7 +63,7 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
             expected_trials=schedule.expected_trials,
             fills_time=bool(settings.time) and schedule.stages[-1].epochs is None,
         ):
-            measurer = session.start(schedule, supernet)
+            measurer = session.start(schedule, opening.supernet)
             # A candidate may be what kills the process. In a worker, it fails alone.
             isolates = bool(run.stored and run.stored.died_twice_at_one_trial)
             backend = replace(backend, workers=workers, isolates=isolates)
@@ -74,42 +73,12 @@ def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Resul
                 budget = settings.budget(
                     timing.deadline(), run.journal.events[0]["expected_trials"]
                 )
-                winner = search(method, measurer, budget, settings.seed, run.journal, executor)
+                winner = search(
+                    opening.method, measurer, budget, settings.seed, run.journal, executor
+                )
             _check_winner(run, schedule, winner.level, measurer.has_full_size(winner))
             verdict = session.save(winner.architecture, winner.trial)
     return session.finish(winner.trial, verdict)
-
-
-def _open_session(
-    run: Run, config: Config, objects: Mapping[str, Any]
-) -> tuple[ImageSession, Timing, Context, Architecture]:
-    """With the first of the possible spaces that can serve the run, and `_choose_size`'s answer."""
-    notes: list[str] = []
-    spaces = possible_spaces(config, objects)
-    while True:
-        chosen = spaces.pop(0)
-        session = ImageSession(run, chosen, objects)
-        session.settings = session.settings.with_default_budget(session.space.default_trials)
-        session.notes += notes
-        timing = Timing(session)
-        plan = plan_options(session.space.stages).check(config.section("plan"), "plan")
-        if session.is_delegated:
-            plan.check_applies_to(session.space.stages)
-        try:
-            session.adapt(timing.planned_seconds(), timing.check_time, plan.winner_epochs)
-            return session, timing, *_choose_size(session, timing)
-        except Unavailable as reason:
-            if not spaces:
-                raise
-            notes.append(f"{reason} So this run searches from scratch.")
-
-
-def _supernet(session: ImageSession, config: Config) -> WeightSharingModel | None:
-    if session.space.supernet:
-        return session.components.build("supernet", default=session.space.supernet)
-    if config.section("supernet"):
-        raise InputError("The networks of this space share no weights. Name no supernet.")
-    return None
 
 
 def _not_given(document: Mapping[str, Any], config: Config) -> list[str]:
@@ -119,15 +88,6 @@ def _not_given(document: Mapping[str, Any], config: Config) -> list[str]:
         for option in document[section]
         if option not in config.section(section)
     ]
-
-
-def _choose_size(session: ImageSession, timing: Timing) -> tuple[Context, Architecture]:
-    """The size, and a typical architecture, by whose speed the run is planned."""
-    space, context = session.space, session.context
-    if session.run.stored:  # its settings have the size that it chose
-        context = space.default_size(context)
-        return context, typical_architecture(space, context)
-    return choose_size(space, context, session.settings.limits, timing.is_affordable)
 
 
 def _check_winner(run: Run, schedule: Schedule, level: int, has_full_size: bool) -> None:

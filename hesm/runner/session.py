@@ -11,7 +11,7 @@ import numpy as np
 
 from hesm.core import Architecture, InputError, WeightSharingModel
 from hesm.core.journal import Listener
-from hesm.data import decode_test_split, expected_counts, find, load, load_at
+from hesm.data import Catalogue, decode_test_split, expected_counts, find, load, load_at
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.costs import CostModel
 from hesm.measurers.images.delegating import DelegatingMeasurer
@@ -21,7 +21,7 @@ from hesm.measurers.images.schedule import Schedule
 from hesm.measurers.images.user_space import UserSpace
 from hesm.models.card import Card
 from hesm.models.model import make_classifier, save_model
-from hesm.nn import Brief, Context, TrainableSpace
+from hesm.nn import Brief, Context, NetworkSpec, TrainableSpace
 from hesm.runner.choices import choices_space, with_mapping
 from hesm.runner.run import Run
 from hesm.runs.components import Components
@@ -38,11 +38,18 @@ CHECKED_IMAGES = 16  # real ones, on which a stored export must agree with PyTor
 
 
 class ImageSession:
-    """Call `adapt` and `load`, then `start` once the run is recording, then `save` and `finish`."""
+    """Call `adapt`, `load` and `choose_recipe`; `start` once the run is recording; then `save` and
+    `finish`."""
 
     setup: Setup
 
-    def __init__(self, run: Run, config: Config, objects: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        config: Config,
+        objects: Mapping[str, Any],
+        catalogue: Catalogue | None = None,
+    ) -> None:
         """`objects` are the arguments that a config file cannot hold."""
         self.run, self.settings = run, config.settings
         self.components = Components(config, objects)
@@ -50,7 +57,7 @@ class ImageSession:
         self._choices: Any = None
         self.space = self._build_space(config, objects)
         self.device = Device.choose(self.settings.device, config.training.precision)
-        self.catalogue = find(objects.get("data", self.settings.data))
+        self.catalogue = catalogue or find(objects.get("data", self.settings.data))
         is_on_gpu = self.device.place.type == "cuda"
         recipe = config.training.with_defaults(
             **{"flip": True} if self.catalogue.mirrorable else {},
@@ -87,15 +94,15 @@ class ImageSession:
         """Whether the space's stages have their own `measure` functions."""
         return any(each.measure for each in self.space.stages)
 
-    def adapt(
+    def brief(
         self,
         seconds: float,
         check_time: Callable[[float], None],
         epochs: float | None,
         architecture: Architecture = None,
-    ) -> None:
-        """Let the space prepare for a run whose stages have so many `seconds` in all."""
-        brief = Brief(
+    ) -> Brief:
+        """Of a run whose stages have so many `seconds` in all."""
+        return Brief(
             self.context,
             expected_counts(self.catalogue),
             seconds,
@@ -109,6 +116,8 @@ class ImageSession:
             check_time,
             is_resumed=bool(self.run.stored),
         )
+
+    def adapt(self, brief: Brief) -> None:
         self.space = self.space.adapt(brief)
         self.components.sections["space"] |= self.space.options.model_dump(mode="json")
 
@@ -121,16 +130,20 @@ class ImageSession:
         data = load(self.catalogue, sized.image[:2], self.settings.split_seed, on_progress)
         # Decoding may have found colour that the first look at a few images missed.
         self.context = replace(sized, native=sized.native._replace(colours=data.shape.colours))
-        data_at = cache(partial(load_at, self.catalogue, data))
-        recipe = self.space.choose_recipe(
-            lambda spec: BatchLoader(data_at(spec.input), self.device, spec.mean, spec.std),
-            self.context,
-        )
-        self.context = replace(self.context, recipe=recipe)
-        self.setup = Setup(self.space, self.context, data, data_at, self.settings.device)
+        self._data, self._data_at = data, cache(partial(load_at, self.catalogue, data))
         self.notes += data.notes
-        if run.stored and self.is_users_model:
-            self._check_same_model(run.stored)
+
+    def loader_at(self, spec: NetworkSpec) -> BatchLoader:
+        return BatchLoader(self._data_at(spec.input), self.device, spec.mean, spec.std)
+
+    def choose_recipe(self) -> None:
+        space, device = self.space, self.settings.device
+        self.context = replace(
+            self.context, recipe=space.choose_recipe(self.loader_at, self.context)
+        )
+        self.setup = Setup(space, self.context, self._data, self._data_at, device)
+        if self.run.stored and self.is_users_model:
+            self._check_same_model(self.run.stored)
 
     def _check_same_model(self, stored: StoredRun) -> None:
         """A function cannot be stored, but the sizes of the networks that it built were."""

@@ -29,9 +29,10 @@ def train_on_images(run: Run, config: Config, origin: Origin, objects: Mapping[s
     session = ImageSession(run, config, objects)
     architecture, timing = session.space.parse(origin.text), Timing(session)
     epochs = plan.winner_epochs or (None if settings.time else DEFAULT_EPOCHS)
-    session.adapt(timing.planned_seconds(), timing.check_time, epochs, architecture)
+    session.adapt(session.brief(timing.planned_seconds(), timing.check_time, epochs, architecture))
     space = session.space
     session.load(space.default_size(session.context))
+    session.choose_recipe()
     excesses = session.limits().excesses(architecture).values()
     session.notes += [f"At this size the network has {each}." for each in excesses]
     if origin.digest not in (None, session.setup.data.digest):

@@ -25,7 +25,6 @@ from hesm_convnet.space import ConvnetSpace
 IMAGES_PER_FLOP = 1.8e-3
 MAX_EPOCHS = 60  # with time for more, a larger network is the better use of it
 LARGE_PARAMS = 4_000_000  # the first candidate grows no further, once it has these
-ONNX_FLOPS_PER_SECOND = 3e10  # on one thread, to estimate latency
 SMALL_SIDE = 40  # smaller images keep their size, and a stem of stride 1
 SIDE_PER_ROOT_WIDTH = 14  # larger images grow with the first stage's width
 LAST_SIDE = 4  # stages are added until the feature map is about this small
@@ -115,10 +114,7 @@ class Planner:
         return min(by_size, MAX_EPOCHS * self._brief.split_sizes[0])
 
     def is_within_limits(self, convnet: Convnet) -> bool:
-        limits = {"params": math.inf, "flops": math.inf, "latency": math.inf, **self._brief.limits}
-        params, flops = self._cost(convnet)
-        is_quick = flops <= min(limits["flops"], ONNX_FLOPS_PER_SECOND * limits["latency"])
-        return is_quick and params <= limits["params"]
+        return self._brief.may_fit(self._cost(convnet))
 
     def _cost(self, convnet: Convnet) -> Cost:
         return count_cost(convnet, self._image, self._brief.context.classes)

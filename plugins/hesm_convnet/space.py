@@ -1,6 +1,7 @@
 """The space of plain networks: how they are drawn, varied, encoded and built."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -71,13 +72,18 @@ class ConvnetSpace(TrainableSpace[Convnet]):
 
     def choose_recipe(self, loader_at: Callable[[NetworkSpec], Any], context: Context) -> Recipe:
         from hesm.probes import choose_augmentation
-        from hesm_convnet.judging import make_judge
+        from hesm_convnet.untrained import make_judge
 
         images = len(loader_at(self.network(self.start, context)).data.train)
         recipe = context.recipe.with_defaults(
             batch_size=batch_size_for(self.epochs * images, images), crop=1.0
         )
         return choose_augmentation(recipe, partial(make_judge, self, loader_at, context))
+
+    def forecasts(self, loader_at: Callable[[NetworkSpec], Any], brief: Brief) -> Iterator[float]:
+        from hesm_convnet.untrained import forecast_error
+
+        yield forecast_error(self.adapt(replace(brief, by_clock=False)), loader_at, brief.context)
 
     def size_ladder(self, context: Context) -> list[Context]:
         """Images are decoded once, at the largest size, and shrunk from that for each network."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hesm.core import Outcome
-from hesm.probes import brier_loss, fit_ridge, interleave_classes
+from hesm.probes import brier_loss, fit_ridge, probed_images
 from hesm.training import Assignment, BatchLoader, Task, inference_batch_size, score_logits
 from hesm_pretrained.architecture import POOLINGS, Subnetwork
 from hesm_pretrained.backbone import Backbone
@@ -23,11 +23,15 @@ Features = dict[int, dict[str, Tensor]]  # by the number of blocks, and by the k
 
 def probe(task: Task, assignment: Assignment) -> Outcome:
     """Its head is never shipped, so it is cross-validated on training and validation images."""
-    space, loader, subnetwork = task.space, task.loader, assignment.architecture
-    assert isinstance(space, PretrainedSpace)
+    assert isinstance(task.space, PretrainedSpace)
+    return probe_subnetwork(task.space, assignment.architecture, task.loader)
+
+
+def probe_subnetwork(
+    space: PretrainedSpace, subnetwork: Subnetwork, loader: BatchLoader
+) -> Outcome:
     began, data = time.perf_counter(), loader.data
-    images = interleave_classes(data, np.concatenate([data.train, data.validation]))
-    images = images[: space.options.probe_images or MIN_PROBE_IMAGES]
+    images = probed_images(data, space.options.probe_images or MIN_PROBE_IMAGES)
     backbone = space.backbone(subnetwork.backbone, needs_weights=True)
     pooled = space.pooled_features.recall(
         subnetwork.body,

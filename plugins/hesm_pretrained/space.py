@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -83,6 +83,11 @@ class PretrainedSpace(TrainableSpace[Subnetwork]):
         from hesm_pretrained.judging import make_judge
 
         return choose_augmentation(context.recipe, partial(make_judge, self, loader_at, context))
+
+    def forecasts(self, loader_at: Callable[[NetworkSpec], Any], brief: Brief) -> Iterator[float]:
+        from hesm_pretrained.forecasting import forecasts
+
+        return forecasts(self, loader_at, brief)
 
     def size_ladder(self, context: Context) -> list[Context]:
         """Images are decoded once, at the largest size, and shrunk from that for each network."""
