@@ -6,7 +6,6 @@ a file in --out, and is not repeated, so the benchmark can be stopped and taken 
 
 import sys
 from collections import defaultdict
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
@@ -17,22 +16,29 @@ from common import RunLog, run_script, run_search, spread, verdict
 PHOTOS = ("flowers", "solar", "tiles")
 FIXED = {"plain": "The plain network", "resnet": "ResNet", "nni": "NNI's DARTS network"}
 BUDGETS = [("cifar10", 1), ("cifar10", 10), ("fashion-mnist", 5), *((name, 5) for name in PHOTOS)]
-CASES = [  # the set, the method and the minutes
-    (name, method, minutes)
-    for name, minutes in BUDGETS
-    for method in ("convnet", "pretrained", "auto", *FIXED, "darts")
-    if (method not in FIXED or name == "cifar10") and (method != "darts" or name in PHOTOS)
-]
+SPACES = ("convnet", "pretrained", "auto")
+LIMITED = "limited"  # convnet, with --max-latency at that of the winner of darts
+METHODS = {"cifar10": (*SPACES, *FIXED)} | dict.fromkeys(PHOTOS, (*SPACES, "darts", LIMITED))
+CASES = [(name, x, minutes) for name, minutes in BUDGETS for x in METHODS.get(name, SPACES)]
 TARGETS = {CASES[0]: 78, ("cifar10", "convnet", 10): 88, ("fashion-mnist", "convnet", 5): 92.5}
 AUTO_TARGET = 1.15  # times the error of the better space
 
 
-def run(data, method, minutes, seed):
-    if method in FIXED:
-        flags = f"--seconds={60 * minutes}", f"--seed={seed}"
-        return run_script(sys.executable, "fixed_networks.py", method, data, *flags)
-    flags = [f"--space={method}", f"--time={minutes}m", f"--data={data}", f"--seed={seed}"]
-    return run_search(flags + ["--max-params=100k"] * (data.name == "fashion-mnist"))
+def run(log, data, method, minutes, seed):
+    """A run's figures, from the log if it has been made."""
+
+    def work():
+        if method in FIXED:
+            flags = f"--seconds={60 * minutes}", f"--seed={seed}"
+            return run_script(sys.executable, "fixed_networks.py", method, data, *flags)
+        flags = [f"--time={minutes}m", f"--data={data}", f"--seed={seed}"]
+        flags += ["--max-params=100k"] * (data.name == "fashion-mnist")
+        if method != LIMITED:
+            return run_search([*flags, f"--space={method}"])
+        latency = run(log, data, "darts", minutes, seed)["latency"]
+        return run_search([*flags, "--space=convnet", f"--max-latency={1000 * latency:.3f}ms"])
+
+    return log.once(f"{method} {minutes}m", data.name, seed, work)
 
 
 def checks(runs):
@@ -46,14 +52,15 @@ def checks(runs):
             f"{case[0]} reaches {TARGETS[case]}% in {case[2]}m",
             100 * mean("accuracy", *case) >= TARGETS[case],
         )
-    pairs = [("cifar10", "plain", 10), *((name, "darts", 5) for name in PHOTOS)]
-    for name, rival, minutes in pairs:
-        if {ours := (name, "convnet", minutes), theirs := (name, rival, minutes)} <= runs.keys():
+    pairs = [("cifar10", "convnet", "plain", 10)]
+    pairs += [(name, method, "darts", 5) for name in PHOTOS for method in ("convnet", LIMITED)]
+    for name, method, rival, minutes in pairs:
+        if {ours := (name, method, minutes), theirs := (name, rival, minutes)} <= runs.keys():
             is_better = mean("accuracy", *ours) >= mean("accuracy", *theirs)
-            yield verdict(f"on {name}, convnet is as accurate as {rival}", is_better)
+            yield verdict(f"on {name}, {method} is as accurate as {rival}", is_better)
             if rival == "darts":
                 is_quicker = mean("latency", *ours) <= mean("latency", *theirs)
-                yield verdict(f"on {name}, convnet has no more latency than darts", is_quicker)
+                yield verdict(f"on {name}, {method} has no more latency than darts", is_quicker)
     for name, minutes in BUDGETS:
         cases = [(name, space, minutes) for space in ("auto", "convnet", "pretrained")]
         if set(cases) <= runs.keys():
@@ -91,13 +98,12 @@ def main(data, names, methods, lengths, seeds, out):
     cases = [each for each in cases if each[1] != "nni" or find_spec("nni")]
     for seed in range(seeds):
         for name, method, minutes in cases:
-            work = partial(run, data / name, method, minutes, seed)
-            runs[name, method, minutes].append(log.once(f"{method} {minutes}m", name, seed, work))
+            runs[name, method, minutes].append(run(log, data / name, method, minutes, seed))
     for (name, method, minutes), each in runs.items():
         accuracy = spread([100 * x["accuracy"] for x in each], digits=1)
         seconds = fmean(x["seconds"] for x in each)
         print(f"{name}, {method}, {minutes}m: {accuracy}% in {seconds:.0f} s")
-    if any(name == "cifar10" for name, _, _ in runs):
+    if any(key[:2] == ("cifar10", "convnet") for key in runs):
         plot(runs, out / "scratch.png")
     sys.exit(not all(list(checks(runs))))
 

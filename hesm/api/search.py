@@ -66,8 +66,8 @@ def search(
         model: Your function `build(choice, classes)`, from such a dict and the number of classes to
             a new `torch.nn.Module`. The module maps float images (N, C, H, W) to logits.
         minimize: Whether a lower score is better, for a CSV table or an objective.
-        space: The name of the search space. With `data` the default is "auto": "pretrained" if its
-            weights can be had, and otherwise "convnet".
+        space: The name of the search space. With `data` the default is "auto", which chooses
+            "pretrained" or "convnet" by measurements on the images.
         backbone: The pretrained networks to search inside: timm names, or folders.
         supernet: The name of the weight-sharing model.
         surrogate: A name, a `hesm.Surrogate`, or a scikit-learn regressor.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hesm.core import Architecture, InputError
-from hesm.nn.spec import Context, Cost
+from hesm.nn.spec import Context, Cost, NetworkSpec
 
 ONNX_FLOPS_PER_SECOND = 3e10  # on one thread, to estimate latency
 
@@ -35,6 +35,7 @@ class Brief:
         check_time: Under `--time`, call it with the seconds of the shortest useful training. If
             they do not fit, it refuses the run, or notes a small overrun.
         is_resumed: Whether the space's options are those that this same run has stored.
+        time_latency: Exports a network, and gives the seconds that it takes for one image.
     """
 
     context: Context
@@ -49,6 +50,7 @@ class Brief:
     epochs: float | None = None
     check_time: Callable[[float], None] = lambda seconds: None
     is_resumed: bool = False
+    time_latency: Callable[[NetworkSpec], float] | None = None
 
     def may_fit(self, cost: Cost) -> bool:
         """Whether a network is within the limits, by an estimate of its latency."""

@@ -43,8 +43,8 @@ class TrainableSpace[A: Hashable](SearchSpace[A]):
         return context.recipe
 
     def forecasts(self, loader_at: Callable[[NetworkSpec], Any], brief: Brief) -> Iterator[float]:
-        """For `--space auto`: errors that a search may end with, the quickest to learn first."""
-        return iter(())
+        """For `--space auto`: errors that a search may end with, the cheapest to compute first."""
+        yield 1.0
 
     def size_ladder(self, context: Context) -> list[Context]:
         """The sizes that a search chooses from by its time, smallest first."""

@@ -26,6 +26,11 @@ def possible_spaces(config: Config, objects: Mapping[str, Any]) -> list[Config]:
     return [config.with_space(each, options) for each in names]
 
 
+def has_update_rule(config: Config) -> bool:
+    """Such settings suit either tuning or training from scratch, so the two cannot be compared."""
+    return bool(config.training.model_fields_set & {"optimizer", "learning_rate", "weight_decay"})
+
+
 def _count_known(space: str, options: Mapping[str, Any]) -> int:
     return len(options.keys() & installed().load("space", space).Options.model_fields)
 

@@ -10,7 +10,7 @@ from hesm.core.journal import select
 from hesm.core.loop import search
 from hesm.measurers.images.schedule import SHORT_WINNER_STEPS, Resources, Schedule, make_schedule
 from hesm.measurers.images.trainer import Trainer
-from hesm.runner.auto import possible_spaces
+from hesm.runner.auto import has_update_rule, possible_spaces
 from hesm.runner.opening import better_of, first_available
 from hesm.runner.run import Run
 from hesm.runs.config import Config
@@ -23,12 +23,12 @@ SAMPLE_SIZE = 200  # random architectures, to see whether the space has only a f
 
 def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
     config.settings.refuse(("score", "columns", "minimize"), "images")
-    spaces, settings = possible_spaces(config, objects), config.settings
-    opening = first_available(run, spaces, objects)
+    opening, rivals = first_available(run, possible_spaces(config, objects), objects)
+    rivals, settings = () if has_update_rule(config) else rivals, config.settings
 
     with open_backend(settings.ray, settings.workers, settings.device != "cpu") as backend:
         opening.load()
-        for rival in spaces:
+        for rival in rivals:
             opening = better_of(opening, rival, objects)
         session, timing, typical = opening.session, opening.timing, opening.typical
         session.choose_recipe()

@@ -1,6 +1,6 @@
 """Gets a search on images ready: its space, its components, and its images."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -68,36 +68,55 @@ class Opening:
         return None
 
 
-def first_available(run: Run, spaces: list[Config], objects: Mapping[str, Any]) -> Opening:
-    """Takes settings from the front of `spaces`, until their space can serve the run."""
+def first_available(
+    run: Run, spaces: Sequence[Config], objects: Mapping[str, Any]
+) -> tuple[Opening, Sequence[Config]]:
+    """The first of the `spaces` that can serve the run, and those after it."""
     notes: list[str] = []
     while True:
-        opening = Opening(run, spaces.pop(0), objects)
+        opening, spaces = Opening(run, spaces[0], objects), spaces[1:]
         opening.session.notes += notes
         try:
             opening.adapt()
-            return opening
+            return opening, spaces
         except Unavailable as reason:
             if not spaces:
                 raise
             notes.append(f"{reason} So this run searches from scratch.")
 
 
-def better_of(loaded: Opening, config: Config, objects: Mapping[str, Any]) -> Opening:
-    """The one with the lower forecast error. A rival that wins is adapted and loaded in turn."""
-    session = loaded.session
+def better_of(first: Opening, config: Config, objects: Mapping[str, Any]) -> Opening:
+    """The `first`, which is loaded, unless the space of `config` has a lower forecast error."""
+    session = first.session
     rival = Opening(session.run, config, objects, session.catalogue)
-    brief = replace(rival.brief, context=session.context)
-    theirs, ours = min(rival.session.space.forecasts(session.loader_at, brief)), 1.0
-    for forecast in session.space.forecasts(session.loader_at, loaded.brief):
-        if (ours := min(ours, forecast)) <= theirs:
-            break
-    winner = loaded if ours <= theirs else rival
-    if winner is rival:
-        rival.adapt()
-        rival.load()
-    winner.session.notes.append(
-        f"This run searches `{winner.name}`. Linear probes forecast an error of {ours:.1%} with "
-        f"`{loaded.name}`, and of {theirs:.1%} with `{rival.name}`."
+    first_error, rival_error = _forecasts(first, rival)
+    note = (
+        f"Linear probes forecast an error of {first_error:.1%} with `{first.name}`, and of "
+        f"{rival_error:.1%} with `{rival.name}`."
     )
+    winner = first
+    if rival_error < first_error:
+        try:
+            rival.adapt()
+            rival.load()
+            winner = rival
+        except InputError as reason:
+            note += f" But that cannot start. {reason}"
+    notes = [*session.notes, *winner.session.notes, f"{note} This run searches `{winner.name}`."]
+    winner.session.notes[:] = dict.fromkeys(notes)
     return winner
+
+
+def _forecasts(first: Opening, rival: Opening) -> tuple[float, float]:
+    """Both from the images that the `first` has decoded. It stops probing once it leads."""
+    session, first_error = first.session, 1.0
+    show = {"event": "count", "activity": "Comparing spaces", "total": 2}
+    session.run.terminal(show | {"done": 0})
+    brief = replace(rival.brief, context=session.context)
+    rival_error = min(rival.session.space.forecasts(session.loader_at, brief))
+    session.run.terminal(show | {"done": 1})
+    for error in session.space.forecasts(session.loader_at, first.brief):
+        first_error = min(first_error, error)
+        if first_error <= rival_error:
+            break
+    return first_error, rival_error

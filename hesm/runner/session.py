@@ -13,7 +13,7 @@ from hesm.core import Architecture, InputError, WeightSharingModel
 from hesm.core.journal import Listener
 from hesm.data import Catalogue, decode_test_split, expected_counts, find, load, load_at
 from hesm.measurers.images.checkpoints import CheckpointStore
-from hesm.measurers.images.costs import CostModel
+from hesm.measurers.images.costs import CostModel, time_latency
 from hesm.measurers.images.delegating import DelegatingMeasurer
 from hesm.measurers.images.limits import Limits
 from hesm.measurers.images.measurer import ImageMeasurer, Setup
@@ -115,6 +115,7 @@ class ImageSession:
             epochs,
             check_time,
             is_resumed=bool(self.run.stored),
+            time_latency=partial(time_latency, classes=self.context.classes),
         )
 
     def adapt(self, brief: Brief) -> None:

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -76,21 +76,30 @@ class BatchLoader:
 
         A batch depends only on the seed and the step, so a training can resume at any step.
         """
-        generator, size = self.device.generator(seed), recipe.batch_size
-        coins = derive_rng(seed, "mirror").integers(2, size=len(self._images), dtype=np.int8)
-        first_sides = torch.from_numpy(coins).to(self._images.device)
-        for step, indices in enumerate(self.order(size, seed, start), start):
-            # An image shows its other side in each epoch, which beats tossing a coin each time.
-            places = torch.arange(step * size, (step + 1) * size, device=indices.device)
-            mirrored = (first_sides[indices] + places // len(self.data.train)) % 2 == 1
+        generator, order = self.device.generator(seed), self.order(recipe.batch_size, seed, start)
+        mirroring = self._mirroring(seed)
+        for step, indices in enumerate(order, start):
             images, labels = self._gather(indices)
             generator.manual_seed(derive_seed(seed, "batch", step))
             images = crop_and_turn(images, recipe, derive_rng(seed, "crop", step))
-            images, mirrored = resize(images, self.data.shape), mirrored.to(images.device)
+            images, mirrored = resize(images, self.data.shape), mirroring(indices, step, generator)
             images = self._normalise(shift_and_flip(images, recipe, generator, mirrored))
             if recipe.cutout:
                 images = cut_out(images, recipe, generator)
             yield images.permute(0, 3, 1, 2), labels
+
+    def _mirroring(self, seed: int) -> Callable[[Tensor, int, torch.Generator], Tensor]:
+        """An image shows its other side in each epoch, which beats tossing a coin each time."""
+        coins = derive_rng(seed, "mirror").integers(2, size=len(self._images), dtype=np.int8)
+        first_sides, place = torch.from_numpy(coins).to(self._images.device), self.device.place
+
+        def mirrored(indices: Tensor, step: int, generator: torch.Generator) -> Tensor:
+            if self._cumulative_odds is not None:  # a rare image comes many times in one epoch
+                return torch.rand(len(indices), generator=generator, device=place) < 0.5
+            draws = step * len(indices) + torch.arange(len(indices), device=indices.device)
+            return ((first_sides[indices] + draws // len(self.data.train)) % 2 == 1).to(place)
+
+        return mirrored
 
     def plain(self, indices: np.ndarray, batch_size: int) -> Iterator[Batch]:
         """The given images in order, without augmentation."""

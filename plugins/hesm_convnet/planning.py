@@ -25,6 +25,7 @@ from hesm_convnet.space import ConvnetSpace
 IMAGES_PER_FLOP = 1.8e-3
 MAX_EPOCHS = 60  # with time for more, a larger network is the better use of it
 LARGE_PARAMS = 4_000_000  # the first candidate grows no further, once it has these
+LATENCY_SHARE = 0.85  # of a limit, is aimed at; timings wander
 SMALL_SIDE = 40  # smaller images keep their size, and a stem of stride 1
 SIDE_PER_ROOT_WIDTH = 14  # larger images grow with the first stage's width
 LAST_SIDE = 4  # stages are added until the feature map is about this small
@@ -47,6 +48,8 @@ def plan_options(space: ConvnetSpace, brief: Brief) -> dict[str, Any]:
     planner = Planner(brief, seconds, sorted(sizes or _sizes(brief)))
     if brief.by_clock:
         planner.time(given or planner.suited_network())
+    if "latency" in brief.limits and brief.time_latency and not given:
+        planner.time_latency()
     start = given or planner.suited_network()
     if brief.by_clock:
         brief.check_time(MIN_WINNER_STEPS * seconds / planner.steps(start))
@@ -66,7 +69,8 @@ class Planner:
     def __init__(self, brief: Brief, seconds: float, sizes: Sequence[int]) -> None:
         self.sizes = tuple(sizes)
         self._brief, self._nominal_seconds = brief, seconds
-        self._image = brief.context.with_size(math.inf).image
+        self._full_context = brief.context.with_size(math.inf)
+        self._image = self._full_context.image
 
     def time(self, convnet: Convnet) -> None:
         """Correct the nominal times by this network's real one."""
@@ -75,6 +79,17 @@ class Planner:
         timed = timed_step_seconds(ConvnetSpace(), convnet, replace(context, recipe=recipe), device)
         nominal = workload(convnet, context.image).step_seconds(recipe.batch_size, device.kind)
         self._nominal_seconds *= nominal / timed
+
+    def time_latency(self) -> None:
+        """Turn the limit on latency into one on FLOPs, at this machine's speed."""
+        brief, others = self._brief, dict(self._brief.limits)
+        allowed, most_flops = LATENCY_SHARE * others.pop("latency"), others.get("flops", math.inf)
+        assert brief.time_latency
+        for _ in range(2):  # the speed depends on the network's size
+            convnet = self.suited_network()
+            seconds = brief.time_latency(ConvnetSpace().network(convnet, self._full_context))
+            flops = min(allowed / seconds * self._cost(convnet).flops, most_flops)
+            self._brief = replace(brief, limits=others | {"flops": flops})
 
     def steps(self, convnet: Convnet) -> float:
         work, size = workload(convnet, self._image), self._batch_size(convnet)
@@ -88,7 +103,8 @@ class Planner:
         *_, largest = networks = self._affordable(GROWING)
         if self.is_within_limits(largest):
             return largest
-        networks += self._affordable(EVEN)
+        if "params" in self._brief.limits:
+            networks += self._affordable(EVEN)
         narrowest = (_plain_network(size, EVEN, FIRST_WIDTHS[0]) for size in self.sizes)
         fitting = [*filter(self.is_within_limits, networks)]
         fitting = fitting or [*filter(self.is_within_limits, narrowest)] or networks[:1]

@@ -83,7 +83,7 @@ class ConvnetSpace(TrainableSpace[Convnet]):
     def forecasts(self, loader_at: Callable[[NetworkSpec], Any], brief: Brief) -> Iterator[float]:
         from hesm_convnet.untrained import forecast_error
 
-        yield forecast_error(self.adapt(replace(brief, by_clock=False)), loader_at, brief.context)
+        yield forecast_error(self.adapt(replace(brief, by_clock=False)), loader_at, brief)
 
     def size_ladder(self, context: Context) -> list[Context]:
         """Images are decoded once, at the largest size, and shrunk from that for each network."""

@@ -149,3 +149,17 @@ def test_the_first_candidate_fills_most_of_a_limit(shape, limit):
     space, cost = planned(shape, 50_000, 600, params=limit)
     assert 0.55 * limit < cost.params <= limit
     assert max(space.sizes) <= min((shape.height * shape.width) ** 0.5, 256)
+
+
+@pytest.mark.parametrize("flops_per_second", [5e9, 1e11])
+def test_the_first_candidate_fills_most_of_a_latency_on_slow_and_fast_machines(flops_per_second):
+    def latency(spec):
+        return 5e-5 + spec.cost().flops / flops_per_second
+
+    context, device = (
+        Context(10, Shape(32, 32, 3), Recipe(), NetworkOptions()),
+        Device.choose("cpu"),
+    )
+    facts = context, (50_000, 100, 100), 6000, False, {"latency": 1e-3}, device, None, None
+    space = ConvnetSpace().adapt(Brief(*facts, time_latency=latency))
+    assert 5e-4 < latency(space.network(space.start, space.default_size(context))) < 1e-3

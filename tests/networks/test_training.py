@@ -138,6 +138,14 @@ def test_a_crop_is_a_window_of_its_own_image_turned_by_quarters(height, width, s
         assert view.shape[0] >= height // 2 and view.shape[1] >= width // 2
 
 
+def test_a_rare_image_is_seen_from_both_sides_within_one_epoch():
+    pixels, _ = colour_arrays(100)
+    data = load(find((pixels, np.arange(300) < 5)))
+    batches = BatchLoader(data, CPU).training(Recipe(batch_size=150, shift=0, flip=True), 0)
+    images, labels = next(batches)
+    assert len(images[labels == 1].unique(dim=0)) == 2 * data.labels[data.train].sum()
+
+
 def test_vertical_flips_turn_some_images_upside_down():
     images = torch.arange(3).view(1, 3, 1, 1).repeat(40, 1, 1, 1)
     flipped = shift_and_flip(images, Recipe(shift=0, flip_vertically=True), CPU.generator(0), None)

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 from helpers import events_of, stopped, trial_rows
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hesm
 from hesm.data import decoding
+from hesm.probes import scaled_error
 from hesm.runner import images
+from hesm_convnet.space import ConvnetSpace
 from hesm_pretrained import probing
 from hesm_pretrained.architecture import parse_subnetwork
 
@@ -29,7 +33,7 @@ def tiny_spaces(monkeypatch, backbones):
 
 def counted(monkeypatch, module, name):
     calls, real = [], getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *given: calls.append(given) or real(*given))
+    monkeypatch.setattr(module, name, lambda *x: calls.append(x) or real(*x))
     return calls
 
 
@@ -68,3 +72,26 @@ def test_a_tie_goes_to_pretrained_networks_and_no_probe_is_paid_for_twice(photos
     bodies = [body for _, body, *_ in passes]
     assert parse_subnetwork(trial_rows(result.folder)[0]["architecture"]).body == bodies[0]
     assert len(bodies) == len(set(bodies))
+
+
+def test_a_rate_for_tuning_is_not_used_to_train_from_scratch(spots):
+    options = EPOCHS | {"training.learning_rate": 1e-4, "plan.winner_epochs": 0.1}
+    assert space_of(hesm.search(spots, **QUICK | {"options": options})) == "pretrained"
+
+
+def test_a_rival_that_cannot_start_leaves_the_run_to_the_first_space(spots, monkeypatch):
+    def size_ladder(space, context):
+        raise hesm.InputError("No room.")
+
+    monkeypatch.setattr(ConvnetSpace, "size_ladder", size_ladder)
+    result = hesm.search(spots, **QUICK | {"options": EPOCHS | {"plan.winner_epochs": 0.1}})
+    assert space_of(result) == "pretrained" and any("No room." in each for each in result.notes)
+
+
+@given(st.floats(0, 1), st.integers(2, 1000), st.floats(0.01, 1))
+def test_more_learning_lowers_an_error_unless_it_is_that_of_guessing(error, classes, factor):
+    guessing = 1 - 1 / classes
+    least = factor * min(error, guessing)
+    assert least - 1e-9 <= scaled_error(error, classes, factor) <= min(error, guessing) + 1e-9
+    assert scaled_error(guessing, classes, factor) == pytest.approx(guessing)
+    assert scaled_error(1e-6, classes, factor) == pytest.approx(1e-6 * factor, rel=1e-3)

@@ -102,7 +102,8 @@ class _Winograd(torch.autograd.Function):
             for read, to_points, written, from_points in down.each_tile():
                 rows = (to_points @ source[read].flatten(1)).view(len(spread), width, -1)
                 tiles = spread.bmm(rows).view(points, -1, inputs)
-                mapped += [tiles] * context.needs_input_grad[1]
+                if context.needs_input_grad[1]:
+                    mapped.append(tiles)
                 rows = gather.bmm(tiles.bmm(kernels).view(*spread.shape[:2], -1))
                 target[written] = (from_points @ rows.flatten(1)).view(target[written].shape)
         context.save_for_backward(kernels, *mapped)
