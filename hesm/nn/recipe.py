@@ -38,9 +38,9 @@ class Recipe(Options):
         1.0, ge=0.25, le=1, description="Smallest random crop, as a share of the side."
     )
     flip: bool = Field(
-        False, description="Mirror images at random; unless set, as the data suggests."
+        False, description="Mirror half of the images; unless set, as the data suggests."
     )
-    flip_vertically: bool = Field(False, description="Mirror them from top to bottom at random.")
+    flip_vertically: bool = Field(False, description="Mirror images from top to bottom at random.")
     quarter_turns: bool = Field(False, description="Turn them by random quarters.")
     cutout: float = Field(
         0.0, ge=0, le=1, description="Size of a blanked patch, as a share of the side."
