@@ -24,7 +24,8 @@ SAMPLE_SIZE = 200  # random architectures, to see whether the space has only a f
 def search_images(run: Run, config: Config, objects: Mapping[str, Any]) -> Result:
     config.settings.refuse(("score", "columns", "minimize"), "images")
     opening, rivals = first_available(run, possible_spaces(config, objects), objects)
-    rivals, settings = () if has_update_rule(config) else rivals, config.settings
+    rivals = () if has_update_rule(config) else rivals
+    settings = config.settings
 
     with open_backend(settings.ray, settings.workers, settings.device != "cpu") as backend:
         opening.load()

@@ -89,7 +89,7 @@ class BatchLoader:
             yield images.permute(0, 3, 1, 2), labels
 
     def _mirroring(self, seed: int) -> Callable[[Tensor, int, torch.Generator], Tensor]:
-        """An image shows its other side in each epoch, which beats tossing a coin each time."""
+        """An image shows its other side in each epoch, as in Keller Jordan's airbench."""
         coins = derive_rng(seed, "mirror").integers(2, size=len(self._images), dtype=np.int8)
         first_sides, place = torch.from_numpy(coins).to(self._images.device), self.device.place
 
