@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from hesm.core import InputError, WeightSharingModel
-from hesm.data import Catalogue
 from hesm.measurers.images.plan import plan_options
 from hesm.measurers.images.sizing import choose_size, typical_architecture
 from hesm.nn import Brief, Unavailable
@@ -18,15 +17,8 @@ from hesm.runs.config import Config
 class Opening:
     """A search of one space. Call `adapt`, and then `load`."""
 
-    def __init__(
-        self,
-        run: Run,
-        config: Config,
-        objects: Mapping[str, Any],
-        catalogue: Catalogue | None = None,
-    ) -> None:
-        self._config = config
-        self.session = session = ImageSession(run, config, objects, catalogue)
+    def __init__(self, session: ImageSession, config: Config) -> None:
+        self.session, self._config = session, config
         session.settings = session.settings.with_default_budget(session.space.default_trials)
         self.timing = Timing(session)
         self.plan = plan_options(session.space.stages).check(config.section("plan"), "plan")
@@ -74,7 +66,8 @@ def first_available(
     """The first of the `spaces` that can serve the run, and those after it."""
     notes: list[str] = []
     while True:
-        opening, spaces = Opening(run, spaces[0], objects), spaces[1:]
+        config, *spaces = spaces
+        opening = Opening(ImageSession(run, config, objects), config)
         opening.session.notes += notes
         try:
             opening.adapt()
@@ -88,7 +81,7 @@ def first_available(
 def better_of(first: Opening, config: Config, objects: Mapping[str, Any]) -> Opening:
     """The `first`, which is loaded, unless the space of `config` has a lower forecast error."""
     session = first.session
-    rival = Opening(session.run, config, objects, session.catalogue)
+    rival = Opening(ImageSession(session.run, config, objects, session.catalogue), config)
     first_error, rival_error = _forecasts(first, rival)
     note = (
         f"Linear probes forecast an error of {first_error:.1%} with `{first.name}`, and of "

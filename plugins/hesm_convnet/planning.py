@@ -1,11 +1,11 @@
 """Sizes the first candidate to a run's images, time and limits. The search goes on from there."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hesm.nn import Brief, Cost
+from hesm.nn import Brief, Cost, NetworkSpec
 from hesm.training import MIN_WINNER_STEPS, timed_step_seconds
 from hesm_convnet.architecture import (
     MAX_STAGES,
@@ -49,7 +49,7 @@ def plan_options(space: ConvnetSpace, brief: Brief) -> dict[str, Any]:
     if brief.by_clock:
         planner.time(given or planner.suited_network())
     if "latency" in brief.limits and brief.time_latency and not given:
-        planner.time_latency()
+        planner.time_latency(brief.time_latency)
     start = given or planner.suited_network()
     if brief.by_clock:
         brief.check_time(MIN_WINNER_STEPS * seconds / planner.steps(start))
@@ -80,14 +80,13 @@ class Planner:
         nominal = workload(convnet, context.image).step_seconds(recipe.batch_size, device.kind)
         self._nominal_seconds *= nominal / timed
 
-    def time_latency(self) -> None:
+    def time_latency(self, timer: Callable[[NetworkSpec], float]) -> None:
         """Turn the limit on latency into one on FLOPs, at this machine's speed."""
         brief, others = self._brief, dict(self._brief.limits)
         allowed, most_flops = LATENCY_SHARE * others.pop("latency"), others.get("flops", math.inf)
-        assert brief.time_latency
         for _ in range(2):  # the speed depends on the network's size
             convnet = self.suited_network()
-            seconds = brief.time_latency(ConvnetSpace().network(convnet, self._full_context))
+            seconds = timer(ConvnetSpace().network(convnet, self._full_context))
             flops = min(allowed / seconds * self._cost(convnet).flops, most_flops)
             self._brief = replace(brief, limits=others | {"flops": flops})
 
