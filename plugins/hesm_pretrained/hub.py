@@ -11,6 +11,8 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client i
 
 WEIGHTS_FILE, CONFIG_FILE = "model.safetensors", "config.json"
 ANSWER_SECONDS = 4.0  # that the hub is given to say how large a file is
+# Some proxies' set-up has HF_HUB_ETAG_TIMEOUT at decades, which overflows a socket's timer.
+LONGEST_TIMEOUT = 7 * 24 * 3600
 
 
 def is_folder(source: str) -> bool:
@@ -60,8 +62,9 @@ def download_size(name: str) -> int:
 
 def download(name: str) -> None:
     """The client writes the file aside, and moves it into its cache only once it is whole."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
     try:
         hf_hub_download(timm_config(name).hf_hub_id, WEIGHTS_FILE, token=False)
     except Exception as error:

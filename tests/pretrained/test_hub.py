@@ -49,6 +49,7 @@ def run_against(server, photos, out):
     environment = {key: x for key, x in os.environ.items() if not key.startswith("HF_")}
     environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_TOKEN": "secret"}
     environment |= {"HF_HOME": os.path.abspath("hub"), "NO_PROXY": "127.0.0.1"}  # noqa: PTH100
+    environment |= {"HF_HUB_ETAG_TIMEOUT": "1500000000"}  # as some proxies have it
     flags = [f"--data={photos}", f"--backbone={NAME}", "--trials=1", "--set=space.sizes=32"]
     flags += ["--set=plan.finalist_epochs=0", "--set=plan.winner_epochs=0", "--no-tracking"]
     command = [sys.executable, "-m", "hesm", "run", *flags, f"--out={out}"]
