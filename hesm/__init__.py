@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hesm.api.compare import compare
     from hesm.api.export import export
     from hesm.api.inspect import inspect
+    from hesm.api.inspect_data import inspect_data
     from hesm.api.plugins import new_plugin
     from hesm.api.predict import predict
     from hesm.api.report import report
@@ -46,6 +47,7 @@ __all__ = [
     "export",
     "hookimpl",
     "inspect",
+    "inspect_data",
     "list_plugins",
     "new_plugin",
     "predict",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hesm.core import InputError, unknown
 from hesm.core.files import PathLike
@@ -56,22 +57,24 @@ def report(
     with canvas.styled():
         page = Page(stored)
         write_output(path, page.html().encode())
+        shared = page.html(with_samples=False) if tracking and stored.mlflow else None
         if figures:
             for each in (*page.graphs, *page.charts):
                 saved.append(Path(figures, f"{each.name}.{format}").expanduser())
                 write_output(saved[-1], canvas.render(each.figure, format))
-    run_id, notes = _log(stored, path) if tracking else (None, [])
+    run_id, notes = _log(stored, path.name, shared) if shared else (None, [])
     return Reported(str(path), list(map(str, saved)), run_id, notes)
 
 
-def _log(stored: StoredRun, page: Path) -> tuple[str | None, list[str]]:
-    """The MLflow run that took the page, or why none did."""
-    if not stored.mlflow:
-        return None, []
+def _log(stored: StoredRun, name: str, page: str) -> tuple[str | None, list[str]]:
+    """The MLflow run that took the page, or why none did. The user's images are not sent."""
+    assert stored.mlflow
     address = Address.choose(stored.mlflow)
     try:
         run = MlflowRun.of_journal(address, stored.mlflow)
-        run.log_files([page])
+        with TemporaryDirectory() as folder:
+            Path(folder, name).write_bytes(page.encode())
+            run.log_files([Path(folder, name)])
     except Exception as error:
         return None, [f"MLflow at {address.shown} did not get it ({address.explain(error)})."]
     return run.id, []

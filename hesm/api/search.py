@@ -17,6 +17,10 @@ from hesm.runs.result import Result
 def search(
     data: Any = None,
     *,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    labels: str | None = None,
+    group: str | None = None,
     table: PathLike | None = None,
     score: str | None = None,
     columns: str | Sequence[str] | None = None,
@@ -57,6 +61,10 @@ def search(
     Args:
         data: Images: a path, a data set's name, `(images, labels)`, a torch `Dataset`, or a dict of
             the last two by split. The run folder then holds the trained winner.
+        include: Globs of the only files or folders to use.
+        exclude: Globs of files or folders to leave out.
+        labels: Where the labels are: "folders", "inner-folders", "names", a column, or a regex.
+        group: A column, or a regex on file names, whose images stay in one split; or "none".
         table: Results to look up: a CSV file, or a name such as "nb201:cifar10".
         score: The CSV table's column of scores.
         columns: The CSV table's columns of choices. By default, all the others.
@@ -124,6 +132,7 @@ def search(
         {key: value for key, value in arguments.items() if key not in objects},
         {"trials": trials, "generations": generations, "time": time, "seed": seed},
         {"max_params": max_params, "max_flops": max_flops, "max_latency": max_latency},
+        {"include": include or None, "exclude": exclude or None, "labels": labels, "group": group},
         {"table": table, "score": score, "columns": columns, "minimize": minimize},
         {"device": device, "workers": workers, "ray": ray, "trial_timeout": trial_timeout},
         {"space.backbones": backbone or None},

@@ -1,6 +1,6 @@
 """`hesm.train`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,10 @@ def train(
     source: PathLike,
     *,
     data: Any = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    labels: str | None = None,
+    group: str | None = None,
     trial: int | None = None,
     model: Callable[[dict[str, Any], int], Any] | None = None,
     choices: Mapping[str, Iterable[Any]] | None = None,
@@ -43,6 +47,10 @@ def train(
     Args:
         source: A run folder, a file with an architecture such as a genotype, or that text itself.
         data: The images, in any form that `search` takes.
+        include: Globs of the only files or folders to use.
+        exclude: Globs of files or folders to leave out.
+        labels: Where the labels are: "folders", "inner-folders", "names", a column, or a regex.
+        group: A column, or a regex on file names, whose images stay in one split; or "none".
         trial: The number of one of the run's trials, to train in place of its winner.
         model: The function that builds the network, for a run that was given one.
         choices: That run's choices, if they held objects other than numbers and text.
@@ -74,10 +82,11 @@ def train(
             f"hesm.train({str(source)!r}, {', '.join(f'{each}=...' for each in missing)})."
         )
     combined = combine(
-        origin.layer(with_network=preset is None),
+        origin.layer(with_network=preset is None, with_selection=data is None),
         preset_layer(preset, TRAIN_PRESETS),
         file_layer(Path(config)) if config else {},
         {"data": data if is_name(data) else None, "space": space, "time": time, "seed": seed},
+        {"include": include or None, "exclude": exclude or None, "labels": labels, "group": group},
         {"network.cells": cells, "network.channels": channels, "device": device},
         {"plan.winner_epochs": epochs, "training.batch_size": batch_size},
         options or {},

@@ -6,7 +6,19 @@ from typing import Any
 
 import click
 
-from hesm.cli import bench, compare, export, inspect, plugins, predict, report, resume, run, train
+from hesm.cli import (
+    bench,
+    compare,
+    data,
+    export,
+    inspect,
+    plugins,
+    predict,
+    report,
+    resume,
+    run,
+    train,
+)
 from hesm.core import InputError, SearchError
 from hesm.views.wording import printable
 
@@ -35,7 +47,19 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         each.command
-        for each in (run, resume, report, compare, train, inspect, predict, export, bench, plugins)
+        for each in (
+            data,
+            run,
+            resume,
+            report,
+            compare,
+            train,
+            inspect,
+            predict,
+            export,
+            bench,
+            plugins,
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import hesm
-from hesm.cli.shared import run_flags, setting_flags, show, together
+from hesm.cli.shared import run_flags, selection_flags, setting_flags, show, together
 from hesm.cli.summary import summary
 from hesm.core.registry import KINDS
 from hesm.runs.config import DEFAULT_NAMES
@@ -23,6 +23,7 @@ component_flags = together(
 
 @click.command("run")
 @setting_flags("data", "trials", "generations", "time", "max_params", "max_flops", "max_latency")
+@selection_flags
 @setting_flags("table", "score", "columns", "minimize")
 @component_flags
 @click.option(

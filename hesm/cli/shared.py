@@ -16,6 +16,8 @@ Decorator = Callable[[Any], Any]
 
 METAVARS = {
     "data": "SOURCE",
+    "labels": "PLACE",
+    "group": "COLUMN|REGEX",
     "time": "TIME",
     "max_latency": "TIME",
     "trial_timeout": "TIME",
@@ -68,6 +70,19 @@ def setting_flags(*names: str) -> Decorator:
         )
     )
 
+
+selection_flags = together(
+    *(
+        click.option(
+            f"--{name}",
+            metavar="GLOB",
+            multiple=True,
+            help=f"{Settings.model_fields[name].description} Repeatable.",
+        )
+        for name in ("include", "exclude")
+    ),
+    setting_flags("labels", "group"),
+)
 
 size_flags = together(
     click.option("--space", metavar="NAME", help="The space of a genotype.  [default: darts]"),

@@ -1,16 +1,21 @@
 """Reading and writing files, with errors that a user can act on."""
 
+import io
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from hesm.core.errors import InputError, storing
 
 PathLike = str | os.PathLike[str]
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, opener: Callable[[], Any] | None = None) -> str:
+    """`opener` opens a file that is not on the disk by that name, such as an archive's member."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with io.TextIOWrapper(opener() if opener else path.open("rb"), "utf-8-sig") as file:
+            return file.read()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:

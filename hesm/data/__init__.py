@@ -12,21 +12,28 @@ from hesm.data.catalogue import (
     words,
 )
 from hesm.data.dataset import ImageSet, decode_test_split, load, load_at
-from hesm.data.pixels import Pixels, Shape, image_suffixes
-from hesm.data.rows import Row, check_spelling, read_rows
+from hesm.data.pictures import image_suffixes
+from hesm.data.pixels import RULES, PixelRule, Pixels, Shape
+from hesm.data.rows import Row, check_spelling, parse_rows, read_rows
+from hesm.data.selection import NO_GROUPS, Selection
 from hesm.data.source import Source, find
 from hesm.data.splitting import expected_counts
 from hesm.data.stores import Files
-from hesm.data.tree import Place, Tree, is_clutter, may_be_image, scan, subfolders
+from hesm.data.tree import Place, Scan, Tree, is_clutter, may_be_image, scan, subfolders
 
 __all__ = [
+    "NO_GROUPS",
+    "RULES",
     "SPLIT_NAMES",
     "Catalogue",
     "Files",
     "ImageSet",
+    "PixelRule",
     "Pixels",
     "Place",
     "Row",
+    "Scan",
+    "Selection",
     "Shape",
     "Source",
     "Split",
@@ -46,6 +53,7 @@ __all__ = [
     "load_at",
     "may_be_image",
     "number_classes",
+    "parse_rows",
     "read_rows",
     "require_room",
     "scan",

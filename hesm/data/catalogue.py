@@ -1,8 +1,7 @@
 """What a source holds, known before any image is decoded."""
 
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -11,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hesm.core import InputError
-from hesm.data.pixels import Shape, as_shown, has_colour, upright_size
+from hesm.data.pictures import Picture
+from hesm.data.pixels import PixelRule, Shape, fit_rule, has_colour, needs_a_rule
+from hesm.data.selection import Selection
 from hesm.data.stores import Store
 
-PROBED_IMAGES = 32
+PROBED_IMAGES, PROBED_SIDE = 32, 16
+RULE_IMAGES = 256  # are read to find the range of values, if the first few call for that
 LISTED_NAMES = 5
 
 
@@ -51,6 +53,10 @@ class Catalogue:
     version: str | None = None  # changes when the files do; None for what is not cached
     mirrorable: bool = False  # whether mirroring is known to keep the labels true
     notes: list[str] = field(default_factory=list)
+    layout: str = "the images and their labels are given as arrays"  # how the source was read
+    left_out: dict[str, str] = field(default_factory=dict)  # why, by each file's name
+    groups: NDArray[np.str_] | None = None  # that no split may divide; empty for an image in none
+    selection: Selection = field(default_factory=Selection)
 
     def __post_init__(self) -> None:
         if len(self.classes) < 2:
@@ -58,51 +64,56 @@ class Catalogue:
                 f"{self.name} has only one class, {self.classes[0]!r}. A classifier needs two "
                 "or more: give the folder above the class folders, or add a class."
             )
-        if gaps := self.gaps(self.splits):
+        counts = np.bincount(self.labels[self.splits == Split.TRAIN], minlength=len(self.classes))
+        if not counts.all():
             raise InputError(
-                f"The classes of {self.name} differ between its splits: {gaps}. "
-                "Give every split the same classes, spelt alike."
+                f"The classes of {self.name} differ between its splits: train has no images of "
+                f"{listing(np.compress(counts == 0, self.classes))}. Spell the classes alike, or "
+                "leave those out with --exclude."
             )
-
-    def gaps(self, splits: NDArray[np.int8]) -> str:
-        """Which classes the training split lacks, and any other split that has images."""
-        found = []
-        for split in Split:
-            counts = np.bincount(self.labels[splits == split], minlength=len(self.classes))
-            if not counts.all() and (counts.any() or split == Split.TRAIN):
-                lacking = listing(np.compress(counts == 0, self.classes))
-                found.append(f"{split.name.lower()} has no images of {lacking}")
-        return "; ".join(found)
 
     @property
     def train_count(self) -> int:
         return int((self.splits == Split.TRAIN).sum())
 
-    @cached_property
+    @property
     def native_shape(self) -> Shape:
         """The median size of a sample of the training images, and whether any has colour."""
-        train = np.flatnonzero(self.splits == Split.TRAIN)
-        sizes, is_coloured = [], False
-        for index in train[:: max(len(train) // PROBED_IMAGES, 1)].tolist():
-            # Decoding reports each unreadable image later.
-            with suppress(Exception), self.store.open(index) as image:
-                size = upright_size(image)
-                is_coloured = is_coloured or has_colour(as_shown(image, side=16))
-                sizes.append(size)
-        if not sizes:
-            raise self._unreadable(int(train[0]))
-        height, width = np.median(sizes, axis=0).round().astype(int).tolist()
-        return Shape(height, width, 3 if is_coloured else 1)
+        return self._first_look[0]
 
-    def _unreadable(self, index: int) -> InputError:
-        reason = ""
-        try:
-            as_shown(self.store.open(index)).load()
-        except Exception as error:
-            reason = str(error)
-        return InputError(
-            f"The images of {self.name} cannot be read. {self.store.name(index)}: {reason}"
-        )
+    @property
+    def pixel_rule(self) -> PixelRule:
+        return self._first_look[1]
+
+    @cached_property
+    def _first_look(self) -> tuple[Shape, PixelRule]:
+        sizes, is_coloured, is_unusual, rules = [], False, False, self.selection.rules
+        for picture in self._sample(PROBED_IMAGES):
+            sizes.append(picture.upright_size)
+            is_unusual = is_unusual or needs_a_rule(picture)
+            is_coloured = is_coloured or (
+                not picture.is_deep and has_colour(PixelRule().shown(picture))
+            )
+        rule = PixelRule(rules=rules)
+        if is_unusual and rules > 1:
+            rule = fit_rule(self._sample(RULE_IMAGES))
+            is_coloured = any(has_colour(rule.shown(x)) for x in self._sample(PROBED_IMAGES))
+        height, width = np.median(sizes, axis=0).round().astype(int).tolist()
+        return Shape(height, width, 3 if is_coloured else 1), rule
+
+    def _sample(self, count: int) -> Iterator[Picture]:
+        """Of the training images. Decoding reports each unreadable one later."""
+        train, errors = np.flatnonzero(self.splits == Split.TRAIN), []
+        indices = train[:: max(len(train) // count, 1)].tolist()
+        for index in indices:
+            try:
+                picture = self.store.read(index, self.selection.rules, PROBED_SIDE)
+            except Exception as error:  # the decoders raise many kinds
+                errors.append(f"{self.store.name(index)}: {str(error).rstrip('.')}.")
+            else:
+                yield picture
+        if len(errors) == len(indices):
+            raise InputError(f"The images of {self.name} cannot be read. {errors[0]}")
 
 
 def number_classes(names: Iterable[str]) -> dict[str, int]:

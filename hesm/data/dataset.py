@@ -1,7 +1,7 @@
 """The one form in which training sees any source."""
 
 import mmap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from hesm.data.catalogue import Catalogue, Split, listing
 from hesm.data.decoding import OnProgress, decode, decode_some
-from hesm.data.pixels import Pixels, Shape
-from hesm.data.splitting import assign_splits
+from hesm.data.pixels import PixelRule, Pixels, Shape
+from hesm.data.splitting import UNUSED, assign_splits
+from hesm.data.survey import notes_on_leaks, notes_on_left_out, survey
 
 UNBALANCED_RATIO = 1.5  # of the largest class to the smallest
 STATISTICS_PIXELS = 1_000_000
@@ -28,19 +29,17 @@ class ImageSet:
     validation: NDArray[np.int64]
     test: NDArray[np.int64]
     digest: str  # of pixels, labels and splits
-    unreadable: dict[str, str]  # why, by name
+    left_out: dict[str, str]  # why, by name
     notes: list[str]
     source_range: list[list[float]] | None
     resized: Shape | None = None  # the shape that batches are given, if it is not the images' own
+    is_unbalanced: bool = False
+    pixel_rule: PixelRule = field(default_factory=PixelRule)
+    survey: dict[str, Any] = field(default_factory=dict)
 
     @property
     def shape(self) -> Shape:
         return self.resized or Shape(*self.images.shape[1:])
-
-    @property
-    def is_unbalanced(self) -> bool:
-        counts = [np.bincount(self.labels[part]) for part in (self.train, self.validation)]
-        return any(each.max() > UNBALANCED_RATIO * each.min() for each in counts)
 
     @property
     def metric(self) -> str:
@@ -104,16 +103,21 @@ def load(
     decoded = decode(catalogue, shape, on_progress)
     if decoded.facts["coloured"][catalogue.splits != Split.TEST].any():
         decoded = decode(catalogue, shape._replace(colours=3), on_progress)
-    digests = np.ascontiguousarray(decoded.facts["digest"])
-    splits, notes = assign_splits(catalogue, digests, list(decoded.unreadable), split_seed)
-    unreadable = {catalogue.store.name(index): why for index, why in decoded.unreadable.items()}
-    if unreadable:
-        notes.append(
-            f"Left out {len(unreadable):,} unreadable files: {listing(list(unreadable))}. "
-            f"The first: {next(iter(unreadable.values()))}."
-        )
+    splits, copies, notes = assign_splits(catalogue, decoded, split_seed)
+    dropped = {index: f"unreadable: {why}" for index, why in decoded.unreadable.items()} | copies
+    left_out = catalogue.left_out | {catalogue.store.name(x): why for x, why in dropped.items()}
+    notes += [*notes_on_left_out(left_out), *notes_on_leaks(catalogue, decoded, splits)]
+    facts = survey(catalogue, decoded, splits)
+    for split in (Split.VALIDATION, Split.TEST):
+        if absent := [name for name, counts in facts["counts"].items() if not counts[split]]:
+            notes.append(
+                f"The {split.name.lower()} split has no images of {listing(absent)}, so it scores "
+                "only the other classes."
+            )
     train, validation, test = (np.flatnonzero(splits == split) for split in Split)
-    content = b"".join(each.tobytes() for each in (digests, catalogue.labels, splits))
+    content = b"".join(
+        each.tobytes() for each in (decoded.facts["digest"], catalogue.labels, splits)
+    )
     return ImageSet(
         name=catalogue.name,
         images=decoded.images,
@@ -123,7 +127,19 @@ def load(
         validation=validation,
         test=test,
         digest=blake2b(content, digest_size=8).hexdigest(),
-        unreadable=unreadable,
-        notes=[*catalogue.notes, *notes],
+        left_out=left_out,
+        notes=[*catalogue.notes, *catalogue.pixel_rule.notes(), *notes],
         source_range=catalogue.store.source_range,
+        is_unbalanced=_is_unbalanced(catalogue, splits),
+        pixel_rule=catalogue.pixel_rule,
+        survey=facts,
     )
+
+
+def _is_unbalanced(catalogue: Catalogue, splits: NDArray[np.int8]) -> bool:
+    """By the splits that the source gives, since the drawn ones are uneven by chance."""
+    if catalogue.selection.rules > 1:
+        splits = np.where(splits == UNUSED, UNUSED, catalogue.splits)
+    parts = (catalogue.labels[splits == each] for each in (Split.TRAIN, Split.VALIDATION))
+    counts = (np.unique(each, return_counts=True)[1] for each in parts if len(each))
+    return any(each.max() > UNBALANCED_RATIO * each.min() for each in counts)

@@ -1,20 +1,33 @@
-"""One image, from its file to the pixels that a network sees."""
+"""The one way from a decoded image to the pixels that a network sees."""
 
-import warnings
-from functools import cache
-from typing import IO, NamedTuple
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
+
+from hesm.data.pictures import DRAFT_MARGIN, Picture, eight_bit_image
 
 type Pixels = NDArray[np.uint8]
 
-MAX_PIXELS = 150_000_000
-# Named, because Pillow hands some other formats to outside programs.
-FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF")
+RULES = 2  # the number of today's rules for reading and splitting; `hesm.data.legacy` has the first
 RESIZE_RULE = "stretch to the input's height and width with Pillow's Image.resize(..., BILINEAR)"
-DRAFT_MARGIN = 4
+OUTLIERS = 0.1  # percent of an image's values, at either end, may be clipped
+NARROW = 16  # an image that spans less than this share of its range would lose its contrast
+SAMPLED_SIDE = 256  # about so many rows and columns of an image tell its range
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class Shape(NamedTuple):
@@ -23,58 +36,133 @@ class Shape(NamedTuple):
     colours: int
 
 
-def open_image(file: str | IO[bytes]) -> Image.Image:
-    """Read the header only, and refuse an image that is too large."""
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        try:
-            image = Image.open(file, formats=FORMATS)
-        except UnidentifiedImageError:
-            raise ValueError(f"not an image in a known format ({', '.join(FORMATS)})") from None
-        except Image.DecompressionBombError:
-            raise ValueError(f"over the limit of {MAX_PIXELS:,} pixels") from None
-    if image.width * image.height > MAX_PIXELS:
-        image.close()
-        raise ValueError(f"over the limit of {MAX_PIXELS:,} pixels")
-    if image.format == "TIFF":
-        image.filename = ""  # or Pillow maps the file into memory, which garbles a turned one
-    return image
+@dataclass(frozen=True)
+class PixelRule:
+    """What is decided once for a whole set of images. It travels with the model."""
+
+    value_range: tuple[float, float] | None = None  # that becomes 0 to 255, in a deeper image
+    drops_last_band: bool = False  # of two or four, as it holds a measurement and not transparency
+    rules: int = RULES
+
+    def shown(self, picture: Picture) -> Image.Image:
+        """Upright, 8 bits deep, in sRGB, on white, and in mode L or RGB."""
+        image = self._eight_bits(picture.values) if picture.is_deep else picture.values
+        if picture.orientation in TURNS:
+            image = image.transpose(TURNS[picture.orientation])
+        if self.drops_last_band and image.mode in ("LA", "RGBA"):
+            image = image.convert(image.mode[:-1])
+        if picture.profile and not picture.is_deep:
+            transform = _to_srgb(picture.profile, image.mode)
+            image = transform.apply(image) if transform else image
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+    def _eight_bits(self, values: np.ndarray) -> Image.Image:
+        colours, rest = _colours_and_rest(values)
+        low, high = self.value_range or _usual_range(colours)
+        scaled = (colours.astype(np.float32) - np.float32(low)) * np.float32(255 / (high - low))
+        if rest.size:
+            scaled = np.dstack([scaled, rest * np.float32(255 / _white(values))])
+        return eight_bit_image(np.nan_to_num(scaled).round().clip(0, 255).astype(np.uint8))
+
+    def in_words(self, side: int) -> str:
+        """For a program that prepares images for a model whose longer side is `side`."""
+        low, high = self.value_range or (0, "65535 (or 1, if they are fractions)")
+        steps = [
+            "turn the image by its EXIF tag",
+            f"scale values of over 8 bits from {low} to {high} into 0 to 255, round and clip",
+        ]
+        if self.rules > 1:
+            steps.insert(
+                0, f"decode a JPEG after Pillow's draft(None, {(DRAFT_MARGIN * side,) * 2})"
+            )
+            steps.append("convert any colour profile to sRGB")
+        steps.append(
+            "drop any second or fourth band" if self.drops_last_band else "lay it on white"
+        )
+        return "; ".join(steps)
+
+    def notes(self) -> Iterable[str]:
+        if self.value_range not in (None, (0, 1), (0, 65535)):
+            low, high = self.value_range or ()
+            yield f"Values from {low:g} to {high:g} become 0 to 255, in training and in prediction."
+        if self.drops_last_band:
+            yield (
+                "The images' fourth band (or second, in grey ones) holds measurements and not "
+                "transparency. It is left out, and the other bands are kept."
+            )
 
 
-@cache
-def image_suffixes() -> tuple[str, ...]:
-    known = Image.registered_extensions()
-    return tuple(suffix for suffix, name in known.items() if name in FORMATS)
+def needs_a_rule(picture: Picture) -> bool:
+    return picture.is_deep or picture.values.mode in ("LA", "RGBA")
 
 
-def upright_size(image: Image.Image) -> tuple[int, int]:
-    """Height and width as a viewer shows them."""
-    is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    # Pillow gives a TIFF's size as it will be once turned.
-    return image.size if is_turned and image.format != "TIFF" else image.size[::-1]
+def fit_rule(pictures: Iterable[Picture]) -> PixelRule:
+    """From a sample of a set's images."""
+    ranges, whites, is_measured = [], [], []
+    for picture in filter(needs_a_rule, pictures):
+        step = max(max(picture.size) // SAMPLED_SIDE, 1)
+        values = np.asarray(picture.values)[::step, ::step]
+        colours, rest = _colours_and_rest(values)
+        if rest.size:
+            is_measured.append(_is_measurement(rest, _white(values)) and np.ptp(colours) > 0)
+        if picture.is_deep and (finite := colours[np.isfinite(colours)]).size:
+            ranges.append(np.percentile(finite, [OUTLIERS, 100 - OUTLIERS], method="nearest"))
+            whites.append(_white(values))
+    drops_last_band = bool(2 * sum(is_measured) > len(is_measured))
+    if not ranges:
+        return PixelRule(None, drops_last_band)
+    low, high, white = float(np.min(ranges)), float(np.max(ranges)), max(whites)
+    is_usual = low >= 0 and high <= white and high - low > white / 2
+    return PixelRule((0, white) if is_usual or low == high else (low, high), drops_last_band)
 
 
-def as_shown(image: Image.Image, side: int | None = None) -> Image.Image:
-    """Upright, 8 bits deep, on white, and in mode L or RGB.
+def _is_measurement(band: np.ndarray, white: float) -> bool:
+    """Transparency is even, or else mostly either full or none."""
+    return bool(np.ptp(band) > 0 and np.isin(band, (0, white)).mean() < 0.5)
 
-    Given the `side` that will be needed, a far larger JPEG is decoded at a reduced scale.
-    """
-    if side and min(image.size) >= 2 * DRAFT_MARGIN * side:
-        image.draft(None, (DRAFT_MARGIN * side,) * 2)
-    format = image.format
-    if format != "JPEG" or "exif" in image.info:
-        image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I") or image.mode == "F":
-        values = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
-        if not -1 <= values.min() <= values.max() <= 256 or (image.mode, format) == ("I", "TIFF"):
-            raise ValueError("its 32-bit values have no agreed white; save it with 8 or 16 bits")
-        return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+def _colours_and_rest(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = 1 if values.shape[-1] < 3 else 3
+    return values[..., :count], values[..., count:]
+
+
+def _white(values: np.ndarray) -> float:
+    return 1 if values.dtype.kind == "f" else 255 if values.dtype.itemsize == 1 else 65535
+
+
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    """For a deep image in a set of 8-bit ones."""
+    low, high, white = np.nanmin(values), np.nanmax(values), _white(values)
+    if not (-white / 255 <= low and white / NARROW < high <= white * 256 / 255):
+        raise ValueError(
+            f"its values run from {low:g} to {high:g}, but the training images have 8 bits. "
+            "Save it as they are"
+        )
+    return 0, white
+
+
+@lru_cache(16)
+def _to_srgb(profile: bytes, mode: str) -> Any:
+    """None if the colours are to stay as they are, as a viewer leaves them after a bad profile."""
+    from PIL import ImageCms
+
+    if mode not in ("RGB", "RGBA", "CMYK"):
+        return None
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB"):
+            return None
+        target = ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(source, target, mode, "RGB" if mode == "CMYK" else mode)
+    except OSError, ImageCms.PyCMSError:
+        return None
 
 
 def fit(image: Image.Image, shape: Shape) -> Pixels:
-    """The pixels of an `as_shown` image, by `RESIZE_RULE`."""
+    """The pixels of a `shown` image, by `RESIZE_RULE`."""
     mode, size = "L" if shape.colours == 1 else "RGB", (shape.width, shape.height)
     if image.mode != mode:
         image = image.convert(mode)

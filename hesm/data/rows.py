@@ -25,8 +25,11 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> list[Row]:
+    return parse_rows(read_text(path), path)
+
+
+def parse_rows(text: str, path: Path) -> list[Row]:
     """The rows that are neither empty nor comments, with their cells stripped."""
-    text = read_text(path)
     try:
         separator = max(SEPARATORS, key=lambda each: _regularity(text, each))
         reader = csv.reader(

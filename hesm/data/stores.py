@@ -6,12 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
-from hesm.data.pixels import open_image
+from hesm.data import legacy
+from hesm.data.cache import digest
+from hesm.data.pictures import Picture, read_picture
 from hesm.data.values import channels_last, check_same_range, value_range
 
 
@@ -25,7 +27,13 @@ class Store(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def open(self, index: int) -> Image.Image: ...
+    def read(self, index: int, rules: int, side: int | None = None) -> Picture:
+        """`side` is the most that is needed, and `rules` the run's `data_rules`."""
+
+    @property
+    def key(self) -> str:
+        """Tells apart the stores that different settings make of one source."""
+        return ""
 
     def name(self, index: int) -> str:
         return f"image {index}"
@@ -45,13 +53,21 @@ class Files(Store):
     def name(self, index: int) -> str:
         return self.names[index]
 
-    def open(self, index: int) -> Image.Image:
+    @property
+    def key(self) -> str:
+        return digest("\0".join(self.names))
+
+    def open(self, index: int) -> IO[bytes]:
         if self.spans is None:
-            return open_image(os.path.join(self.root, self.names[index]))  # noqa: PTH118
+            return open(os.path.join(self.root, self.names[index]), "rb")  # noqa: PTH118, PTH123
         start, length = self.spans[index]
         with Path(self.root).open("rb") as file:
             file.seek(start)
-            return open_image(io.BytesIO(file.read(length)))
+            return io.BytesIO(file.read(length))
+
+    def read(self, index: int, rules: int, side: int | None = None) -> Picture:
+        with self.open(index) as file:
+            return (legacy.read_picture if rules == 1 else read_picture)(file, side)
 
     def part(self, indices: Sequence[int]) -> Files:
         """A store that is cheap to send to another process."""
@@ -76,16 +92,17 @@ class Items(Store):
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def open(self, index: int) -> Image.Image:
+    def read(self, index: int, rules: int, side: int | None = None) -> Picture:
         which = int(self._starts.searchsorted(index, side="right")) - 1
         item = self._sequences[which][index - int(self._starts[which])]
         if isinstance(item, Image.Image):
-            return item.copy()
+            return legacy.picture_of(item.copy()) if rules == 1 else Picture.of_image(item.copy())
         if isinstance(item, str | Path):
-            return open_image(str(item))
+            return Files("", [str(item)]).read(0, rules, side)
         values = channels_last(item)
         if values.dtype != np.uint8:
             if not np.isfinite(values).all():
                 raise ValueError("it holds NaN or infinite values")
-            values = self._range.scale(values).round().clip(0, 255).astype(np.uint8)
-        return Image.fromarray(values[..., 0] if values.shape[-1] == 1 else values)
+            if rules == 1 or not self._range.is_deep:
+                values = self._range.scale(values).round().clip(0, 255).astype(np.uint8)
+        return Picture.of_array(values)

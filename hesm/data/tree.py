@@ -5,7 +5,7 @@ from array import array
 from contextlib import ExitStack
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 type Place = tuple[str, ...]
 type Tree = dict[Place, list[str]]
@@ -20,6 +20,12 @@ NOT_IMAGES = (
 )
 
 
+class Scan(NamedTuple):
+    images: Tree  # all that may be
+    others: list[str]  # the paths of the other files
+    version: str  # changes when any of the images does
+
+
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in CLUTTER
 
@@ -30,9 +36,9 @@ def may_be_image(name: str) -> bool:
     return not (lower[0] == "." or lower in NOT_IMAGE_NAMES or lower.endswith(NOT_IMAGES))
 
 
-def scan(root: Path) -> tuple[Tree, str]:
-    """The tree under `root`, and a version that changes when any of its files does."""
+def scan(root: Path) -> Scan:
     tree: Tree = {}
+    others: list[str] = []
     version = blake2b(digest_size=16)
 
     def visit(place: Place, above: frozenset[Path]) -> None:
@@ -43,6 +49,8 @@ def scan(root: Path) -> tuple[Tree, str]:
         if place and not RUN_FILES.isdisjoint(stamps):  # hesm's own output is no class
             return
         tree[place] = names = sorted(filter(may_be_image, stamps))
+        rest = sorted(stamps.keys() - names) if len(names) < len(stamps) else []
+        others.extend("/".join((*place, name)) for name in rest if not is_clutter(name))
         version.update(os.fsencode("/".join((*place, "", *names))) if names else b"")
         version.update(array("q", map(stamps.__getitem__, names)))
         for name in sorted(folders):
@@ -52,7 +60,7 @@ def scan(root: Path) -> tuple[Tree, str]:
             del tree[place]
 
     visit((), frozenset())
-    return tree, version.hexdigest()
+    return Scan(tree, others, version.hexdigest())
 
 
 def subfolders(tree: Tree, place: Place) -> list[str]:

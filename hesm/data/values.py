@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from hesm.core import InputError
+from hesm.data.pixels import NARROW
 
 CHANNEL_COUNTS = (1, 3, 4)
 SAMPLE = 256
@@ -17,6 +18,7 @@ class ValueRange(NamedTuple):
     low: Any = 0.0  # one number, or one for each channel
     high: Any = 255.0
     is_certain: bool = True
+    is_deep: bool = False  # if so, 8 bits of this range would lose detail, and a `PixelRule` scales
 
     def scale(self, values: Any) -> Any:
         return (values.astype(np.float32) - self.low) * (255 / (self.high - self.low))
@@ -31,7 +33,7 @@ def value_range(items: Any) -> ValueRange:
     if not _needs_scaling(items):
         return ValueRange()
     if white := _usual_white(items):
-        return ValueRange(high=white)
+        return ValueRange(high=white, is_deep=white == 65535 or _is_faint(items, white))
     low, high = _extremes(items, step=1)
     stretched = ValueRange(low, np.where(high > low, high, low + 1))
     # Normalised 8-bit images come back as whole numbers if they spanned black to white.
@@ -49,6 +51,12 @@ def check_same_range(train: ValueRange, items: Any) -> None:
             f"The training images run from 0 to {train.high:g}, but another split's from 0 to "
             f"{white:g}. Scale them alike."
         )
+
+
+def _is_faint(items: Any, white: float) -> bool:
+    """Whether the values span only a few of 256 levels, and lie between them."""
+    levels = np.concatenate([each.ravel() for each in _sample(items)]) * (255 / white)
+    return bool(np.ptp(levels) < 256 / NARROW and np.abs(levels - levels.round()).max() > 0.05)
 
 
 def _needs_scaling(items: Any) -> bool:

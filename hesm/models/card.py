@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from hesm.data import Shape
+from hesm.data import PixelRule, Shape
 from hesm.data.pixels import RESIZE_RULE
 
 CARD_FORMAT = 2
@@ -25,6 +25,7 @@ class Card:
     mean: list[float]  # of each colour, on a scale of 0 to 255
     std: list[float]
     source_range: list[list[float]] | None  # the values that became 0 and 255, if unusual
+    pixel_rule: PixelRule = field(default_factory=PixelRule)
     credits: dict[str, str] = field(default_factory=dict)  # such as a backbone and its licence
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of each of its files
     differences: dict[str, float] = field(default_factory=dict)  # from PyTorch's logits, by file
@@ -37,6 +38,8 @@ class Card:
             "height": str(self.shape.height),
             "width": str(self.shape.width),
             "mode": "L" if self.shape.colours == 1 else "RGB",
+            "decode": self.pixel_rule.in_words(max(self.shape[:2])),
+            "value_range": json.dumps(self.pixel_rule.value_range),
             "resize": RESIZE_RULE,
             "layout": "NHWC",
             "dtype": "uint8",

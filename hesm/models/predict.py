@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from hesm.core import InputError
-from hesm.data.pixels import as_shown, fit, open_image
+from hesm.data import Files
+from hesm.data.pixels import fit
 from hesm.data.tree import scan
 from hesm.models.model import Model
 from hesm.models.onnx import onnx_runner
@@ -32,7 +33,7 @@ def image_files(paths: Iterable[Path]) -> Iterator[str]:
         if not path.is_dir():
             yield str(path)
             continue
-        tree, _ = scan(path)
+        tree = scan(path).images
         if not any(tree.values()):
             raise InputError(f"There are no images in {path}.")
         for place, names in tree.items():
@@ -46,14 +47,15 @@ def label_files(model: Model, files: list[str]) -> Iterator[Label]:
             "cannot label files. Search again on images that are not normalised."
         )
     run = onnx_runner(model.exported("onnx")[0])
+    shape, rule, store = model.card.shape, model.card.pixel_rule, Files("", files)
+    side = max(shape[:2]) if rule.rules > 1 else None
     for start in range(0, len(files), BATCH_SIZE):
         batch = files[start : start + BATCH_SIZE]
-        images, errors = np.zeros((len(batch), *model.card.shape), np.uint8), {}
-        for row, file in enumerate(batch):
+        images, errors = np.zeros((len(batch), *shape), np.uint8), {}
+        for row in range(len(batch)):
             try:
-                with open_image(file) as image:
-                    images[row] = fit(as_shown(image), model.card.shape)
-            except Exception as error:  # Pillow's decoders raise many kinds
+                images[row] = fit(rule.shown(store.read(start + row, rule.rules, side)), shape)
+            except Exception as error:  # the decoders raise many kinds
                 errors[row] = str(error)
         logits = run(images).astype(np.float64)
         classes = logits.argmax(axis=1)

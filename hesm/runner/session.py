@@ -1,5 +1,6 @@
 """What a search and a training on images both do, before and after they train."""
 
+import io
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -10,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from hesm.core import Architecture, InputError, WeightSharingModel
-from hesm.core.journal import Listener
+from hesm.core.files import replace_file
 from hesm.data import Catalogue, decode_test_split, expected_counts, find, load, load_at
+from hesm.data.decoding import OnProgress
+from hesm.data.survey import contact_sheet
 from hesm.measurers.images.checkpoints import CheckpointStore
 from hesm.measurers.images.costs import CostModel, time_latency
 from hesm.measurers.images.delegating import DelegatingMeasurer
@@ -27,7 +30,7 @@ from hesm.runner.run import Run
 from hesm.runs.components import Components
 from hesm.runs.config import Config
 from hesm.runs.result import Result
-from hesm.runs.stored import CHECKPOINTS, StoredRun
+from hesm.runs.stored import CHECKPOINTS, SAMPLES_FILE, StoredRun
 from hesm.training import BatchLoader, Device, Task, infer, score_logits, settle_ties
 from hesm.training.memory import within_memory
 
@@ -57,7 +60,9 @@ class ImageSession:
         self._choices: Any = None
         self.space = self._build_space(config, objects)
         self.device = Device.choose(self.settings.device, config.training.precision)
-        self.catalogue = catalogue or find(objects.get("data", self.settings.data))
+        self.catalogue = catalogue or find(
+            objects.get("data", self.settings.data), self.settings.selection
+        )
         is_on_gpu = self.device.place.type == "cuda"
         recipe = config.training.with_defaults(
             **{"flip": True} if self.catalogue.mirrorable else {},
@@ -127,7 +132,7 @@ class ImageSession:
         run, allowed = self.run, self.settings.time
         # A resumed run is never refused for lack of time.
         deadline = None if run.stored or not allowed else time.monotonic() + allowed - run.elapsed
-        on_progress = _watch_loading(deadline, run.terminal)
+        on_progress = _watch_loading(deadline, run.terminal.count_images)
         data = load(self.catalogue, sized.image[:2], self.settings.split_seed, on_progress)
         # Decoding may have found colour that the first look at a few images missed.
         self.context = replace(sized, native=sized.native._replace(colours=data.shape.colours))
@@ -183,7 +188,8 @@ class ImageSession:
                 "train": len(data.train),
                 "validation": len(data.validation),
                 "test": len(data.test),
-                "unreadable": data.unreadable,
+                "left_out": data.left_out,
+                "survey": data.survey,
             },
         }
 
@@ -192,6 +198,9 @@ class ImageSession:
         return Limits(limits, CostModel(self.space, self.context, "latency" in limits, **recall))
 
     def start(self, schedule: Schedule, supernet: WeightSharingModel | None) -> ImageMeasurer:
+        data, sheet = self.setup.data, io.BytesIO()
+        contact_sheet(data.images, data.labels, data.train).save(sheet, "PNG")
+        replace_file(self.run.folder / SAMPLES_FILE, sheet.getvalue())
         if self.settings.time:  # or the first trial could take up the whole search's share
             self.run.wait_for_tracker()
         journal, interval = self.run.journal, self.settings.checkpoint_interval
@@ -219,6 +228,7 @@ class ImageSession:
             mean=task.loader.mean,
             std=task.loader.std,
             source_range=data.source_range,
+            pixel_rule=data.pixel_rule,
             credits=dict(spec.credits),
         )
         classifier = make_classifier(spec, card, self._store.load(trial))
@@ -250,12 +260,12 @@ class ImageSession:
         return with_mapping(result, self.components.sections, self._choices)
 
 
-def _watch_loading(deadline: float | None, show: Listener) -> Callable[[int, int], None]:
+def _watch_loading(deadline: float | None, show: OnProgress) -> OnProgress:
     """Shows the decoding's progress, and stops it early if it would use up the time."""
     first: list[tuple[float, int]] = []
 
     def on_progress(done: int, total: int) -> None:
-        show({"event": "count", "activity": "Loading images", "done": done, "total": total})
+        show(done, total)
         now = time.monotonic()
         if not first or done <= first[0][1]:
             first[:] = [(now, done)]

@@ -17,7 +17,7 @@ from hesm.runs.tables import IMAGE_SETTINGS, open_table, table_measurer
 from hesm.workers import open_backend
 
 DEFAULT_TRIALS = 50
-IMAGE_ONLY = {"data", "split_seed", "device", "checkpoint_interval"}
+IMAGE_ONLY = {"data", "data_rules", "split_seed", "device", "checkpoint_interval"}
 
 
 def search_table(run: Run, config: Config, components: Components) -> Result:

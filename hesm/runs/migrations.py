@@ -14,11 +14,15 @@ RENAMED_OPTIONS = {"hierarchical": {"roam": "novelty"}}  # by component
 
 def migrate_journal(events: Sequence[Event]) -> list[Event]:
     """The first event keeps its `format`, which is that of the file."""
-    return _journal_from_1(events) if events[0]["format"] == 1 else list(events)
+    start, *rest = _journal_from_1(events) if events[0]["format"] == 1 else events
+    if "data" in start:
+        start = start | {"config": {"data_rules": 1} | start["config"]}
+    return [start, *rest]
 
 
 def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
     """The content of model.json. Format 1 had no field `format`."""
+    card = {"pixel_rule": {"rules": 1}} | card
     if "format" in card:
         return card
     rest = {key: value for key, value in card.items() if key != "stack"}

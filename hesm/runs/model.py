@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hesm.core import InputError
 from hesm.core.files import PathLike, read_text
-from hesm.data import Shape
+from hesm.data import PixelRule, Shape
 from hesm.models.card import CARD_FILE, CARD_FORMAT, Card
 from hesm.models.model import Model
 from hesm.runs.migrations import migrate_card
@@ -23,6 +23,7 @@ def open_model(folder: PathLike) -> Model:
         fields = migrate_card(json.loads(text))
         if fields.get("format", CARD_FORMAT) <= CARD_FORMAT:
             fields |= {name: Shape(*fields[name]) for name in ("shape", "native")}
+            fields["pixel_rule"] = PixelRule(**fields["pixel_rule"])
             return Model(path.parent, Card(**fields))
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None

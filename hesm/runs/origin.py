@@ -10,6 +10,7 @@ from hesm.core import InputError
 from hesm.core.files import PathLike, read_text
 from hesm.core.journal import select
 from hesm.nn.recipe import SGD_DEFAULTS, Recipe
+from hesm.runs.settings import SELECTION
 from hesm.runs.stored import StoredRun
 
 INHERITED = ("data", "split_seed", "space", "max_params", "max_flops", "max_latency")
@@ -55,9 +56,10 @@ class Origin:
     def digest(self) -> str | None:
         return self.data.get("digest")
 
-    def layer(self, with_network: bool = True) -> dict[str, Any]:
+    def layer(self, with_network: bool = True, with_selection: bool = True) -> dict[str, Any]:
         """The settings that carry over from the run."""
-        layer = {key: self.config[key] for key in INHERITED if key in self.config}
+        keys = (*INHERITED, *(*SELECTION, "data_rules") * with_selection)
+        layer = {key: self.config[key] for key in keys if key in self.config}
         if with_network and "network" in self.config:
             # Values that are only the optimizer's defaults must not pass to another optimizer.
             recipe = self.config.get("training", {})

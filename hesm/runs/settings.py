@@ -7,7 +7,11 @@ from pydantic import Field
 
 from hesm.core import InputError, Options
 from hesm.core.records import Budget
-from hesm.runs.units import Count, Names, Seconds
+from hesm.data import Selection
+from hesm.data.pixels import RULES
+from hesm.runs.units import Count, Globs, Names, Seconds
+
+SELECTION = ("include", "exclude", "labels", "group")
 
 
 class Settings(Options):
@@ -15,6 +19,18 @@ class Settings(Options):
 
     data: str = Field(
         "digits", description="A folder of class folders, a file, or a data set's name."
+    )
+    include: Globs | None = Field(None, description="Use only the files or folders that match.")
+    exclude: Globs | None = Field(None, description="Leave out the files or folders that match.")
+    labels: str | None = Field(
+        None,
+        description="Where the labels are: folders, inner-folders, names, a column or a regex.",
+    )
+    group: str | None = Field(
+        None, description="Images that share this column or regex stay in one split; or none."
+    )
+    data_rules: int = Field(
+        RULES, ge=1, le=RULES, description="1 reads and splits images as hesm 0.2 did."
     )
     table: str | None = Field(
         None, description="Look scores up instead of training: a CSV file, or nb201:cifar10."
@@ -49,6 +65,11 @@ class Settings(Options):
         """The highest allowed value of each cost that has one."""
         limits = {"params": self.max_params, "flops": self.max_flops, "latency": self.max_latency}
         return {name: limit for name, limit in limits.items() if limit}
+
+    @property
+    def selection(self) -> Selection:
+        globs = self.include or (), self.exclude or ()
+        return Selection(*globs, self.labels, self.group, self.data_rules)
 
     def budget(self, seconds: float | None, expected_trials: int | None = None) -> Budget:
         return Budget(self.trials, self.generations, seconds, self.trial_timeout, expected_trials)

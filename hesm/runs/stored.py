@@ -16,6 +16,7 @@ JOURNAL_FILE = "journal.jsonl"
 RESULT_FILE = "result.json"
 TRIALS_FILE = "trials.csv"
 REPORT_FILE = "report.html"
+SAMPLES_FILE = "samples.png"
 CHECKPOINTS = "checkpoints"
 BUDGETS = ("trials", "generations", "time")
 PROGRESS = ("resume", "measurement", "checkpoint", "end")

@@ -8,9 +8,9 @@ from hesm.measurers.choices import CHOICES
 from hesm.measurers.tables.sheets import read_table
 from hesm.measurers.tables.table import Table, TableMeasurer
 from hesm.runs.config import Config
-from hesm.runs.settings import Settings
+from hesm.runs.settings import SELECTION, Settings
 
-IMAGE_SETTINGS = ("data", "max_flops", "max_latency")
+IMAGE_SETTINGS = ("data", *SELECTION, "max_flops", "max_latency")
 
 
 def open_table(config: Config) -> Table:

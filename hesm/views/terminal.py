@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from hesm.core.journal import Event
 from hesm.data.catalogue import listing
+from hesm.views.survey import survey_facts
 from hesm.views.wording import duration, printable, score_text, wrapped
 
 PHASES = {
@@ -113,10 +114,16 @@ class Terminal:
                 self._report(event)
                 self._advance(event, self._search_fraction(event))
 
+    def count_images(self, done: int, total: int) -> None:
+        self({"event": "count", "activity": "Loading images", "done": done, "total": total})
+
     def _introduce(self, start: Event) -> None:
         if data := start.get("data"):
             height, width, colours = data["shape"]
             self._say(f"Data: {data['name']}" + f" ({DIGITS_HINT})" * (data["name"] == "digits"))
+            for key, value in survey_facts(data["survey"]).items() if "survey" in data else ():
+                if key != "Sizes" and value != "none":
+                    self._say(f"  {key}: {value}")
             self._say(f"  {len(data['classes'])} classes: {listing(data['classes'])}")
             self._say(
                 f"  {height}×{width} "

@@ -1,125 +1,224 @@
-"""Class folders, with or without train, validation and test above them."""
+"""What folders' names say: the splits, and the classes."""
 
-import unicodedata
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
-import numpy as np
+from hesm.data import SPLIT_NAMES, Place, Split, Tree, listing, split_named, words
+from hesm_sources.reading import Reading
 
-from hesm.core import InputError
-from hesm.data import (
-    SPLIT_NAMES,
-    Catalogue,
-    Files,
-    Place,
-    Source,
-    Split,
-    Tree,
-    listing,
-    number_classes,
-    scan,
-    split_named,
-    subfolders,
+# Words that name no class.
+FILLERS = frozenset(
+    {"data", "dataset", "files", "image", "images", "img", "imgs", "jpeg", "jpg", "photos"}
+    | {"pictures", "pics", "png", "set", "split", "seg"}
 )
+NUMBERED = re.compile(r"(?<![a-z])(part|batch|fold|shard|chunk|vol|volume)[\W_]*\d+$", re.I)
+ASIDES = frozenset(  # beside a folder of the data, as in a repository, these are no classes
+    {"assets", "doc", "docs", "example", "examples", "figs", "figures", "plots", "previews"}
+    | {"results", "sample", "samples", "scripts", "thumbnails", "thumbs"}
+)
+UNLABELLED = ("unlabeled", "unlabelled")
+MOST = 0.9
 
 
-class Layout(NamedTuple):
-    names: list[str]
-    classes: tuple[str, ...]
-    labels: np.ndarray
-    splits: np.ndarray
-    notes: list[str]
+def is_filler(name: str) -> bool:
+    plain = [each for each in words(name) if not each.isdigit()]
+    return name.isascii() and bool(plain) and FILLERS.issuperset(plain)
 
-    def catalogue(self, source: Path, store: Files, version: str) -> Catalogue:
-        return Catalogue(
-            str(source), store, self.classes, self.labels, self.splits, version, notes=self.notes
+
+def is_split(name: str) -> bool:
+    """Such as `train`, `test1` or `Validation_Images`, but not `covid_test`."""
+    others = (each for each in words(name) if each not in SPLIT_NAMES and not each.isdigit())
+    return split_named(name) is not None and FILLERS.issuperset(others)
+
+
+def split_off(names: Iterable[str]) -> dict[str, tuple[str, Split]]:
+    """Each name's class and split if all are such as `cat_train`, and otherwise nothing."""
+    found = {}
+    for name in names:
+        parts = re.split(r"([\s_.-]+)", name)
+        rest = "".join(x for x in parts if x.lower() not in SPLIT_NAMES).strip(" _.-")
+        if (split := split_named(name)) is None or not rest or rest == name:
+            return {}
+        found[name] = rest, split
+    trained = {rest for rest, split in found.values() if split == Split.TRAIN}
+    return found if len(trained) > 1 else {}
+
+
+def _children(places: Iterable[Place]) -> dict[Place, set[str]]:
+    children = defaultdict(set)
+    for place in places:
+        for depth, name in enumerate(place):
+            children[place[:depth]].add(name)
+    return children
+
+
+def _without_asides(places: list[Place]) -> list[Place]:
+    asides = {
+        (*parent, name)
+        for parent, names in _children(places).items()
+        if all(x.lower() in ASIDES or is_filler(x) or is_split(x) for x in names)
+        for name in names
+        if name.lower() in ASIDES and not ASIDES.issuperset(map(str.lower, names))
+    }
+    return [x for x in places if asides.isdisjoint(x[: depth + 1] for depth in range(len(x)))]
+
+
+class Folders:
+    """`literal` takes every folder below the splits for a class, whatever its name."""
+
+    def __init__(self, tree: Tree, literal: bool = False) -> None:
+        places = sorted(each for each in tree if tree[each])
+        self._tree = {x: tree[x] for x in (places if literal else _without_asides(places))}
+        self._literal = literal
+        self._splits: dict[Place, Split] = {}
+        self.doubt = ""  # why the outer folders may not be the classes
+        # For each folder of images, the part of its path that is not yet explained.
+        self._rest = self._without_wrappers()
+        self._drop_shared_start()
+        self._take_outer_splits()
+        self._take_inner_splits()
+        self._drop_shared_start()
+        self._drop_unlabelled()
+        self._check_for_a_heap()
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        return self._by_image({x: split for x, split in self._splits.items() if split})
+
+    def outer(self) -> Reading:
+        labels = self._by_image({place: rest[0] for place, rest in self._rest.items() if rest})
+        return Reading(labels, "each folder is a class", "folders")
+
+    def inner(self) -> Reading:
+        labels = self._by_image({x: rest[-1] for x, rest in self._rest.items() if len(rest) > 1})
+        return Reading(labels, "each innermost folder is a class", "inner-folders")
+
+    def may_be_inner(self) -> bool:
+        """Whether the outer folders have the same subfolders, or one of them wraps the rest."""
+        sizes, inside, holders = self._sizes(), defaultdict(set), defaultdict(set)
+        for rest in self._rest.values():
+            if len(rest) > 1:
+                inside[rest[0]].add(rest[-1])
+                holders[rest[-1]].add(rest[0])
+        if len(inside) == 1:
+            ((top, names),) = inside.items()
+            return len(names) > 1 and (is_filler(top) or sizes[top] >= MOST * sizes.total())
+        shared = {name for name, tops in holders.items() if len(tops) > 1}
+        count = sum(
+            len(self._tree[x]) for x, rest in self._rest.items() if shared & {*rest[1:][-1:]}
         )
+        return len(shared) > 1 and count >= sizes.total() / 2
 
+    def empty_classes(self, empty: Iterable[Place]) -> list[str]:
+        """Of the `empty` folders, those that stand among the classes."""
+        classes = {rest[0] for rest in self._rest.values() if rest}
+        parents = {x[: x.index(rest[0])] for x, rest in self._rest.items() if rest and rest[0] in x}
+        names = {place[-1] for place in empty if place[:-1] in parents} - classes
+        return sorted(each for each in names if not (is_split(each) or is_filler(each)))
 
-class Folders(Source):
-    """A folder with one subfolder for each class, perhaps under train, val and test."""
+    def _by_image[T](self, values: Mapping[Place, T]) -> dict[str, T]:
+        found: dict[str, T] = {}
+        for place, value in values.items():
+            prefix = "".join(f"{part}/" for part in place)
+            found |= dict.fromkeys([prefix + name for name in self._tree[place]], value)
+        return found
 
-    is_fallback = True
+    def _without_wrappers(self) -> dict[Place, Place]:
+        """Folders such as `images` or `part2` say nothing, unless they stand beside classes."""
+        children = _children(self._tree)
 
-    def read_path(self, path: Path) -> Catalogue | None:
-        if not path.is_dir():
-            return None
-        tree, version = scan(path)
-        layout = interpret(tree, path)
-        return layout.catalogue(path, Files(str(path), layout.names), version)
+        def wraps(parent: Place, name: str) -> bool:
+            is_double = bool(parent) and (
+                name == parent[-1] or (is_split(name) and is_split(parent[-1]))
+            )
+            if len(children[parent]) == 1:
+                return is_double or is_filler(name)
+            return not self._literal and bool(is_filler(name) or NUMBERED.search(name))
 
+        wrappers = {x for x, names in children.items() if all(wraps(x, name) for name in names)}
+        return {
+            place: tuple(name for depth, name in enumerate(place) if place[:depth] not in wrappers)
+            for place in self._tree
+        }
 
-def interpret(tree: Tree, source: Path) -> Layout:
-    """Give each file its class and split, from where it lies."""
-    root = _unwrap(tree)
-    locate = _locator(tree, root, source)
-    sizes: dict[tuple[Split, str], int] = {}
-    names, loose, groups = [], [], []
-    for place in sorted(tree):
-        prefix = "".join(f"{part}/" for part in place)
-        files = [prefix + name for name in tree[place]]
-        if not (found := locate(place[len(root) :])):
-            loose += files
-            continue
-        split, name = found
-        sizes[found] = sizes.get(found, 0) + len(files)
-        names += files
-        # macOS and Linux spell the same accented name with different code points.
-        groups.append((unicodedata.normalize("NFC", name), split, len(files)))
-    if not names:
-        raise InputError(
-            f"{source} has no class folders with images. Put each class's images in a folder of "
-            "its own (cats/1.jpg, dogs/2.jpg), or list paths and labels in a CSV file and give "
-            "that file."
-        )
-    if empty := sorted({name for (_, name), size in sizes.items() if not size}):
-        raise InputError(
-            f"{source} has an empty class, with no images in {listing(empty)}. "
-            "Add images, or remove the folder."
-        )
-    classes, splits, counts = zip(*groups, strict=True)
-    numbers = number_classes(classes)
-    labels = np.repeat([numbers[name] for name in classes], counts)
-    notes = [f"Left out {len(loose):,} files that are in no class folder: {listing(loose)}."]
-    splits_array = np.repeat(np.array(splits, np.int8), counts)
-    return Layout(names, tuple(numbers), labels, splits_array, notes if loose else [])
+    def _tops(self) -> dict[str, set[str]]:
+        """The outermost folders that are left, each with its subfolders."""
+        tops = defaultdict(set)
+        for rest in filter(None, self._rest.values()):
+            tops[rest[0]].update(rest[1:2])
+        return tops
 
+    def _drop_shared_start(self) -> None:
+        while len(tops := self._tops()) == 1 and all(tops.values()):
+            self._rest = {place: rest[1:] for place, rest in self._rest.items()}
 
-def _unwrap(tree: Tree) -> Place:
-    """Pass through folders that only wrap another, as archives often have."""
-    root: Place = ()
-    while len(inside := subfolders(tree, root)) == 1 and subfolders(tree, (*root, *inside)):
-        root = (*root, *inside)
-    return root
+    def _take_outer_splits(self) -> None:
+        tops = self._tops()
+        named = {name: split for name in tops if (split := split_named(name)) is not None}
+        plain = {name: split for name, split in named.items() if is_split(name)}
+        trains = [name for name, split in named.items() if split == Split.TRAIN]
+        others = [name for name in tops if name not in named]
+        if any(tops[name] for name in trains) or (len(plain) > 1 and plain.keys() & trains):
+            if mixed := [name for name in others if tops[name]]:
+                self.doubt = (
+                    f"mixes the splits {listing(list(named))} with other folders: "
+                    f"{listing(mixed)}. Leave those out with --exclude, or name them train, val or test."
+                )
+            self._take(named, leaves_others=False)
+        elif plain and all(name in plain or is_filler(name) for name in tops):
+            self._take(dict.fromkeys(tops, Split.TRAIN) | plain)
+        elif combined := split_off(tops):
+            for place, rest in self._rest.items():
+                if rest:
+                    name, self._splits[place] = combined[rest[0]]
+                    self._rest[place] = name, *rest[1:]
+        elif not self._literal and len(others) > 1:
+            self._take({name: split for name, split in plain.items() if tops[name] & tops.keys()})
+            if tests := [x for x in plain if plain[x] == Split.TEST and not tops[x]]:
+                self.doubt = (
+                    f"has a folder {tests[0]!r} beside its classes. If its images are unlabelled, "
+                    f"give --exclude {tests[0]!r}. If it is a class, give --labels folders."
+                )
 
+    def _take(self, splits: Mapping[str, Split], leaves_others: bool = True) -> None:
+        for place, rest in self._rest.items():
+            if rest and rest[0] in splits:
+                self._splits[place], self._rest[place] = splits[rest[0]], rest[1:]
+            elif not leaves_others:
+                self._rest[place] = ()
 
-def _locator(tree: Tree, root: Place, source: Path) -> Callable[[Place], tuple[Split, str] | None]:
-    """A function from a folder's place under `root` to its split and class, if it has a class."""
-    inside: dict[str, list[str]] = {name: [] for name in subfolders(tree, root)}
-    for place in tree:
-        if len(place) == len(root) + 2:
-            inside[place[-2]].append(place[-1])
-    splits = {name: split for name in inside if (split := split_named(name)) is not None}
-    others = [name for name in inside if name not in splits]
+    def _take_inner_splits(self) -> None:
+        """As in `cat/train/1.jpg`."""
+        if not all(Split.TRAIN in map(split_named, names) for names in self._tops().values()):
+            return
+        for place, rest in self._rest.items():
+            if len(rest) > 1 and (split := split_named(rest[1])) is not None:
+                self._splits[place], self._rest[place] = split, (rest[0], *rest[2:])
 
-    def split_first(place: Place) -> tuple[Split, str] | None:
-        is_doubled = bool(place) and inside[place[0]] == [place[0]]  # train/train, from unzipping
-        below = place[1 + is_doubled :]
-        return (splits[place[0]], below[0]) if below else None
+    def _sizes(self) -> Counter[str]:
+        """The images under each of the outermost folders."""
+        sizes = Counter[str]()
+        for place, rest in self._rest.items():
+            sizes.update(dict.fromkeys(rest[:1], len(self._tree[place])))
+        return sizes
 
-    def class_first(place: Place) -> tuple[Split, str] | None:
-        split = split_named(place[1]) if has_inner_splits and len(place) > 1 else None
-        return (split or Split.TRAIN, place[0]) if place else None
+    def _check_for_a_heap(self) -> None:
+        sizes, tops = self._sizes(), self._tops()
+        for name, size in sizes.most_common(1):
+            if (
+                is_filler(name)
+                and not (tops[name] or self._literal)
+                and size >= MOST * sizes.total()
+            ):
+                self.doubt = (
+                    f"has nearly all its images in {name!r}, which does not sound like a class. If it "
+                    f"is one, give --labels folders. If not, give --include {name!r}."
+                )
 
-    has_inner_splits = all(Split.TRAIN in map(split_named, each) for each in inside.values())
-    # A `train` without subfolders is a class, unless it has only `test` or the like beside it.
-    has_train = any(inside[name] for name, split in splits.items() if split == Split.TRAIN)
-    if not has_train and any(name.lower() not in SPLIT_NAMES for name in inside):
-        return class_first
-    if others:
-        raise InputError(
-            f"{source} mixes the splits {listing(list(splits))} with other folders: "
-            f"{listing(others)}. Move those away, or name them train, val or test."
-        )
-    return split_first
+    def _drop_unlabelled(self) -> None:
+        trained = {rest[:1] for place, rest in self._rest.items() if not self._splits.get(place)}
+        for place, rest in self._rest.items():
+            name = rest[0].lower() if rest else ""
+            if name in UNLABELLED or (name == "unknown" and rest[:1] not in trained):
+                self._rest[place] = ()

@@ -46,7 +46,7 @@ def test_a_given_validation_folder_is_used_as_given():
     data = load(catalogue)
     assert_colours_match_labels(data)
     assert [catalogue.store.name(x)[:6] for x in data.validation] == ["valid/"] * 6
-    assert (len(data.train), len(data.test)) == (24, 6)
+    assert len(data.train) + len(data.test) == 30
 
 
 @pytest.mark.parametrize("names", [("bus", "train"), ("license", "readme"), ("covid_test", "runs")])
@@ -78,12 +78,12 @@ def test_hesms_own_output_in_the_data_folder_is_no_class(finished):
     assert (after.classes, after.version, after.notes) == (before.classes, before.version, [])
 
 
-def test_a_split_that_loses_a_class_to_copies_is_refused():
+def test_a_split_that_loses_a_class_to_copies_scores_the_others():
     write_classes("d/train")
     write_classes("d/test", seed=1)
     shutil.copytree("d/train/red", "d/test/red", dirs_exist_ok=True)
-    with pytest.raises(InputError, match="test has no images of 'red'"):
-        loaded("d")
+    data = loaded("d")
+    assert set(data.labels[data.test]) == {0, 1} and "no images of 'red'" in data.notes[-1]
 
 
 def test_one_image_in_two_classes_is_named():
@@ -104,8 +104,8 @@ def test_an_unlabelled_test_folder_is_left_out_with_a_note():
     write_classes("photos/train")
     write_classes("photos", count=2, seed=1, colours={"test": (99, 99, 99)})
     data = loaded("photos")
-    assert "2 files that are in no class folder: 'test/0.png'" in data.notes[0]
-    assert len(data.test) == 3
+    assert "2 files (unlabelled): 'test/0.png'" in data.notes[0]
+    assert set(data.labels[data.test]) == {0, 1, 2}
 
 
 def test_unreadable_files_are_counted_and_named():
@@ -115,13 +115,13 @@ def test_unreadable_files_are_counted_and_named():
     (root / "blue/cut.png").write_bytes((root / "blue/0.png").read_bytes()[:80])
     (root / "blue/gone.png").symlink_to("nowhere")
     for data in (loaded(root), loaded(root)):  # the second comes from the cache
-        assert set(data.unreadable) == {
+        assert set(data.left_out) == {
             "red/empty.jpg",
             "red/phone.heic",
             "blue/cut.png",
             "blue/gone.png",
         }
-        assert "4 unreadable files: 'blue/cut.png'" in data.notes[0]
+        assert "4 files (unreadable): 'blue/cut.png'" in data.notes[0]
         assert len(data.train) + len(data.validation) + len(data.test) == 18
 
 

@@ -50,21 +50,22 @@ def test_backslashes_and_a_split_column():
     ("tail", "cause"),
     [
         ("red/9.png,red\nred/8.png,red\n", "2 of the 20 files.*missing: 'red/8.png', 'red/9.png'"),
-        ("red/9.png,\n", "Line 20 .* has no label"),
-        ("red/9.png,NA\n", "Line 20 .* has no label"),
+        ("red/new.png,\n", "Line 20 .* has no label"),
+        ("red/new.png,NA\n", "Line 20 .* has no label"),
         ('red/9.png,"red\nred/8.png,red\n', "Check its quotes"),
         ("./red/0.png,blue\n", "Line 20 .* lists 'red/0.png' again"),
-        ("red/9.png,Red\n", "both 'Red' and 'red'"),
+        ("red/new.png,Red\n", "both 'Red' and 'red'"),
         ("red/9.png,red,dark\n", "Line 20 .* more cells"),
     ],
 )
 def test_a_bad_row_is_named(tail, cause):
+    Path("photos/red/0.png").copy("photos/red/new.png")
     with pytest.raises(InputError, match=cause):
         catalogue("path,label\n", "{path},{label}\n", tail)
 
 
 def test_an_unclear_label_column_or_encoding_is_not_guessed():
-    with pytest.raises(InputError, match="which column"):
-        catalogue("path,species,y\n", "{path},{label},x\n")
+    with pytest.raises(InputError, match=r"--labels species: .*\n  --labels y: "):
+        catalogue("path,species,y\n", "{path},{label},{n}\n", "red/0.png,red,0\nred/1.png,red,1\n")
     with pytest.raises(InputError, match="not UTF-8"):
         catalogue("path,label\n", "{path},{label}\n", encoding="utf-16")

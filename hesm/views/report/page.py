@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -10,16 +11,19 @@ from typing import Any
 import jinja2
 import tomli_w
 from matplotlib.figure import Figure
+from PIL import Image
 
 from hesm.core import InputError
 from hesm.runs.config import combine
 from hesm.runs.result import Result, result_so_far
-from hesm.runs.stored import CONFIG_FILE, StoredRun
+from hesm.runs.stored import CONFIG_FILE, SAMPLES_FILE, StoredRun
 from hesm.views.canvas import render
 from hesm.views.facts import facts, trust_in_words
 from hesm.views.report import charts
 from hesm.views.report.graphs import draw_graph
 from hesm.views.report.influence import Influence, influences
+from hesm.views.sheet import sheet_figure
+from hesm.views.survey import count_rows, survey_facts
 from hesm.views.wording import duration, printable
 
 WIDE = 6.5  # inches, past which a figure has a row of its own
@@ -56,10 +60,12 @@ class Page:
             self._notes.append(
                 f"Graphs and choices are left out, since the space is gone or has changed. {error}"
             )
+        self.samples = list(self._samples())
         self.charts = [Panel(*each) for each in self._charts() if each[-1]]
 
-    def html(self) -> str:
+    def html(self, with_samples: bool = True) -> str:
         run, result = self._run, self._result
+        survey = run.start.get("data", {}).get("survey")
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("hesm.views.report", "."),
             autoescape=True,
@@ -74,6 +80,9 @@ class Page:
             facts=self._setting() | (facts(result) if result else {}),
             trust_in_words=trust_in_words(result.trust) if result and result.trust else [],
             notes=self._notes,
+            survey=survey and survey_facts(survey),
+            counts=survey and count_rows(survey),
+            samples=self.samples * with_samples,
             graphs=self.graphs,
             charts=self.charts,
             duration=duration,
@@ -94,6 +103,11 @@ class Page:
             rows["Network"] = f"{network}, on {start['device']}"
         kinds = [x for x in ("space", "surrogate", "evaluator", "optimizer") if x in config]
         return rows | {"Method": ", ".join(f"{x} {config[x]['name']}" for x in kinds)}
+
+    def _samples(self) -> Iterator[Panel]:
+        with suppress(OSError), Image.open(self._run.folder / SAMPLES_FILE) as mosaic:
+            figure = sheet_figure(mosaic, self._run.start["data"]["classes"])
+            yield Panel("samples", "Training images", "As they were decoded for this run.", figure)
 
     def _graphs(self, space: Any) -> Iterator[Panel]:
         text = self._result.best.text if self._result else self._run.start.get("architecture")

@@ -1,0 +1,238 @@
+"""Decides how a folder or an archive is to be read. docs/data.md has the rules as a table."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hesm.core import InputError
+from hesm.data import NO_GROUPS, Catalogue, Files, Selection, Split, Tree, listing, number_classes
+from hesm_sources import legacy
+from hesm_sources.annotations import find_boxes, find_masks
+from hesm_sources.contents import Contents, has_image_suffix, paths_in
+from hesm_sources.folders import Folders, split_off
+from hesm_sources.lists import Lists
+from hesm_sources.names import by_pattern, have_labels, may_be_class, named_groups, read_names
+from hesm_sources.reading import Reading, ambiguous, sort_alike
+
+UNREAD_LISTS = (".xlsx", ".xls", ".ods", ".parquet", ".mat")
+
+
+def read_contents(contents: Contents, selection: Selection) -> Catalogue:
+    if selection.rules > 1:
+        return Layout(contents, selection).catalogue()
+    reading, splits = legacy.read_folders(contents.tree)
+    store = contents.store(list(reading.labels))
+    return make_catalogue(contents.source, store, contents.version, reading, splits)
+
+
+def make_catalogue(
+    source: Path, store: Files, version: str, reading: Reading, splits: Mapping[str, Split]
+) -> Catalogue:
+    # macOS and Linux spell the same accented name with different code points.
+    spelt = {each: unicodedata.normalize("NFC", each) for each in reading.classes}
+    numbers = number_classes(spelt.values())
+    number_of = {label: numbers[name] for label, name in spelt.items()}
+    labels = np.array([number_of[reading.labels[name]] for name in store.names])
+    parts = np.array([splits.get(name, 0) for name in store.names], np.int8)
+    if parts.min() == parts.max():  # a lone `test` is all the data that there is
+        parts[:] = Split.TRAIN
+    given = [x.name.lower() for x in (Split.VALIDATION, Split.TEST) if (parts == x).any()]
+    layout = reading.how + f"; {' and '.join(given)} images are given" * bool(given)
+    return Catalogue(str(source), store, tuple(numbers), labels, parts, version, layout=layout)
+
+
+def add_groups(
+    catalogue: Catalogue, names: Sequence[str], lists: Lists, wanted: str | None
+) -> None:
+    if wanted == NO_GROUPS:
+        return
+    groups, heading = lists.groups(wanted)
+    if not heading:
+        groups = (
+            by_pattern("--group", wanted, names, lists.headings) if wanted else named_groups(names)
+        )
+    if wanted or len(set(groups.values())) > len(Split):
+        catalogue.groups = np.array([groups.get(name, "") for name in names])
+        example = f"the names, such as {next(iter(groups.values()), '')!r}"
+        catalogue.layout += f"; groups are by {repr(heading) if heading else example}"
+
+
+def tree_of(names: Sequence[str]) -> Tree:
+    files = defaultdict(list)
+    for name in names:
+        folder, _, file = name.rpartition("/")
+        files[folder].append(file)
+    return {tuple(filter(None, folder.split("/"))): each for folder, each in files.items()}
+
+
+class Layout:
+    def __init__(self, contents: Contents, selection: Selection) -> None:
+        self._contents, self._selection, self._source = contents, selection, contents.source
+        images, others = _images_and_others(contents)
+        passed = selection.passed_over(images, others) if selection.needs_files else set()
+        self._others = [each for each in others if each not in passed]
+        self._left_out = {each: "excluded" for each in images if each in passed}
+        self._masks = find_masks(contents, _without(images, self._left_out))
+        self._left_out |= dict.fromkeys(self._masks, "masks of other images")
+        self._images = _without(images, self._left_out)
+        self._lists = Lists.among(contents, self._others, self._images)
+        for sheet in self._lists.sheets if self._left_out else ():
+            sheet.forget(self._left_out)
+        self._folders = Folders(tree_of(self._images), literal=selection.labels == "folders")
+        self._splits, self._unclear_splits = self._folders.splits, None
+        try:  # a list that is only called `train` does not overrule a folder that is called `val`
+            self._splits |= {x: split for x, split in self._lists.splits().items() if split}
+        except InputError as error:  # what is wrong with the labels matters more
+            self._unclear_splits = error
+
+    def catalogue(self) -> Catalogue:
+        wanted = self._selection.labels
+        reading = self._wanted_reading(wanted) if wanted else self._only_reading()
+        if not (names := [each for each in self._images if each in reading.labels]):
+            raise self._no_labels()
+        if self._unclear_splits:
+            raise self._unclear_splits
+        contents = self._contents
+        store = contents.store(names)
+        catalogue = make_catalogue(self._source, store, contents.version, reading, self._splits)
+        catalogue.left_out = self._left_out | dict.fromkeys(
+            _without(self._images, reading.labels), "unlabelled"
+        )
+        add_groups(catalogue, names, self._lists, self._selection.group)
+        catalogue.notes += [
+            f"Passed over a file that may be a list. {x}" for x in self._lists.problems[:1]
+        ]
+        return catalogue
+
+    def _wanted_reading(self, wanted: str) -> Reading:
+        match wanted:
+            case "folders":
+                return self._checked(self._folders.outer())
+            case "inner-folders":
+                return self._folders.inner()
+            case "names":
+                return self._by_names()
+        if listed := self._lists.labels(wanted, None, self._splits, ""):
+            return listed
+        labels = by_pattern("--labels", wanted, self._images, self._lists.headings)
+        return Reading(labels, f"each file's class matches {wanted}", wanted)
+
+    def _only_reading(self) -> Reading:
+        """Every source of labels is tried, and all that give any must agree."""
+        outer, group = self._folders.outer(), self._selection.group or ""
+        if len(outer.classes) < 2:
+            lists = self._lists.without_boxes(self._contents)
+            return lists.labels(None, None, self._splits, group) or self._last_resort(outer)
+        readings = [outer, self._folders.inner()] if self._folders.may_be_inner() else [outer]
+        if listed := self._lists.labels(None, outer, self._splits, group):
+            return self._with_list(listed, readings)
+        if have_labels(self._training(list(outer.labels))) and _cuts_across(
+            named := self._by_names(), outer
+        ):
+            readings.append(named)
+        if len(readings) > 1 and not self._folders.doubt:
+            raise ambiguous(self._source, readings)
+        return self._checked(outer)
+
+    def _with_list(self, listed: Reading, by_folders: list[Reading]) -> Reading:
+        for reading in by_folders:
+            shared = listed.labels.keys() & reading.labels.keys()
+            if listed.classes <= reading.classes:
+                if all(listed.labels[each] == reading.labels[each] for each in shared):
+                    return self._checked(reading._replace(labels=reading.labels | listed.labels))
+            elif shared and sort_alike(listed.labels, reading.labels):  # by other names
+                return listed if len(listed.labels) > len(shared) else self._checked(reading)
+        groups, _ = self._lists.groups(self._selection.group)
+        if len(set(groups.values())) > 1 and sort_alike(groups, by_folders[0].labels):
+            return listed
+        raise ambiguous(self._source, [listed, *by_folders])
+
+    def _last_resort(self, outer: Reading) -> Reading:
+        if boxes := find_boxes(self._contents, self._others):
+            raise InputError(
+                f"{self._source} is detection data: {boxes} marks where objects are. hesm learns "
+                "one class for each whole image. Crop the objects into class folders or, if each "
+                "image has one class, say where it is with --labels."
+            )
+        if self._lists.problems:
+            raise self._lists.problems[0]
+        if have_labels(self._training(self._images)):
+            return self._by_names()
+        if self._masks or self._unread_lists:
+            raise self._no_labels()
+        return outer
+
+    def _by_names(self) -> Reading:
+        reading = read_names(self._images)
+        if combined := split_off(reading.classes):
+            self._splits |= {name: combined[x][1] for name, x in reading.labels.items()}
+            return reading._replace(
+                labels={name: combined[x][0] for name, x in reading.labels.items()}
+            )
+        # Names such as `test_1.jpg` and `IMG_1.jpg` are no labels.
+        trained = {reading.labels.get(each, "") for each in self._training(self._images)}
+        classes = trained if self._selection.labels else set(filter(may_be_class, trained))
+        return reading._replace(
+            labels={name: x for name, x in reading.labels.items() if x in classes}
+        )
+
+    def _training(self, names: Sequence[str]) -> Sequence[str]:
+        return _without(names, self._splits) or names
+
+    def _checked(self, reading: Reading) -> Reading:
+        if self._folders.doubt:
+            raise InputError(f"{self._source} {self._folders.doubt}")
+        tree = self._contents.tree
+        places = (*(x for x in tree if tree[x]), *tree_of(self._contents.others))
+        used = {place[:depth] for place in places for depth in range(len(place) + 1)}
+        empty = [x for x in tree if x not in used]
+        if names := self._folders.empty_classes(empty):
+            raise InputError(
+                f"{self._source} has an empty class, with no images in {listing(names)}. "
+                "Add images, or remove the folder."
+            )
+        return reading
+
+    @property
+    def _unread_lists(self) -> list[str]:
+        return [each for each in self._others if each.lower().endswith(UNREAD_LISTS)]
+
+    def _no_labels(self) -> InputError:
+        advice = (
+            "Put each class's images in a folder of its own (cats/1.jpg, dogs/2.jpg), or add a CSV "
+            "file of paths and labels. If folders or names have the labels, say so with --labels."
+        )
+        if self._masks:
+            advice = "It has masks, so it may be for segmentation, which hesm does not do."
+        elif unread := self._unread_lists:
+            advice = f"hesm does not read {unread[0]}. If that has the labels, save it as CSV."
+        return InputError(
+            f"{self._source} has no class folders with images, and no labels. {advice}"
+        )
+
+
+def _images_and_others(contents: Contents) -> tuple[list[str], list[str]]:
+    """Anything doubtful among images is tried, but a folder with none holds other things."""
+
+    def has_images(names: Sequence[str]) -> bool:
+        return any(has_image_suffix(each) or "." not in each for each in names)
+
+    images = paths_in({x: names for x, names in contents.tree.items() if has_images(names)})
+    others = paths_in({x: names for x, names in contents.tree.items() if not has_images(names)})
+    lists = {each for each in images if each.endswith((".jsonl", ".lst", *UNREAD_LISTS))}
+    return _without(images, lists), sorted([*contents.others, *others, *lists])
+
+
+def _without(names: Sequence[str], others: Collection[str]) -> list[str]:
+    return [each for each in names if each not in others] if others else list(names)
+
+
+def _cuts_across(named: Reading, by_folders: Reading) -> bool:
+    """Whether several of the names' classes are each in several folders."""
+    folders = defaultdict(set)
+    for name, label in named.labels.items():
+        folders[label].add(by_folders.labels.get(name))
+    return sum(len(each - {None}) > 1 for each in folders.values()) > max(len(folders) // 2, 1)

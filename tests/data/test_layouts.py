@@ -1,0 +1,431 @@
+"""Sets as people get them. In each, a file's name hides its class, unless it is the label."""
+
+import json
+import shutil
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import QUICK, cli, cli_json, events_of, noisy, stopped
+from PIL import Image
+
+import hesm
+from hesm.data import Selection, Split, find, load
+
+COLOURS = {"cat": (200, 40, 40), "dog": (40, 40, 200)}
+RNG = np.random.default_rng(0)
+
+
+def images(pattern, count=8):
+    """Of both classes. Returns each file's path under `d`, its name, its stem and its class."""
+    rows = []
+    for number in range(count):
+        for label, colour in COLOURS.items():
+            serial = f"{sum(1 for _ in Path('d').rglob('*.*')):03}"
+            fields = {"c": label, "n": number, "id": serial, "two": number % 2, "four": number % 4}
+            path = Path("d", pattern.format(**fields))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(noisy(colour, RNG)).save(path)
+            names = {"path": path.relative_to("d").as_posix(), "name": path.name, "stem": path.stem}
+            rows.append(fields | names | {"cat": int(label == "cat"), "dog": int(label == "dog")})
+    return rows
+
+
+def masks(rows, pattern):
+    for row in rows:
+        path = Path("d", pattern.format(**row))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.tri(12, k=row["n"] - 6, dtype=np.uint8) * 255).save(path)
+
+
+def write(name, head, line, rows=()):
+    Path("d", name).parent.mkdir(parents=True, exist_ok=True)
+    Path("d", name).write_text(head + "".join(line.format(**x) + "\n" for x in rows))
+
+
+def write_json(name, content):
+    write(name, json.dumps(content), "")
+
+
+def task(row):
+    def result(label):
+        return [{"result": [{"value": {"choices": [label]}, "type": "choices"}]}]
+
+    data = {"image": f"/data/upload/1/0123abcd-{row['name']}"}
+    return {
+        "id": row["n"],
+        "data": data,
+        "annotations": result(row["c"]),
+        "predictions": result("x"),
+    }
+
+
+FLAT = "images/{id}.jpg"
+# How to write each, and the images that it gives for training, validation and the test.
+READ = {
+    "names": (lambda: (images("train/{c}.{n}.jpg"), images("test1/{id}.jpg")), 16),
+    "names after numbers": (lambda: images("{id}_{c}.png"), 16),
+    "names with a validation folder": (
+        lambda: (images("IMAGES/{c}_{n}.jpg"), images("Validation_Images/{c}_{id}.jpg", 2)),
+        (16, 4, 0),
+    ),
+    "names with splits": (
+        lambda: (images("train_{c}_{n}.jpg"), images("test_{c}_{n}.jpg")),
+        (16, 0, 16),
+    ),
+    "folders with splits in their names": (
+        lambda: (images("{c}_train/{id}.jpg"), images("{c}_test/{id}.jpg", 2)),
+        (16, 0, 4),
+    ),
+    "a split beside the classes": (
+        lambda: (images("{c}/{id}.jpg"), images("val/{c}/{id}.jpg", 2)),
+        (16, 4, 0),
+    ),
+    "batches": (lambda: images("data/batch_{two}/{c}/images/{id}.jpg"), 16),
+    "unlabelled folders": (
+        lambda: [images(x + "/{id}.jpg") for x in ("seg_train/{c}", "seg_pred", "test/unknown")],
+        16,
+    ),
+    "folders of annotations": (lambda: (images("{c}/{id}.jpg"), write("meta/a.mat", "", "")), 16),
+    "boxes beside class folders": (
+        lambda: (images("images/{c}/{id}.jpg"), write("annotations/a.xml", "<bndbox>", "")),
+        16,
+    ),
+    "twin masks": (lambda: masks(images("{c}/Imgs/{id}.jpg"), "{c}/Imgs/{id}.png"), 16),
+    "named masks": (lambda: masks(images("{c}/{id}.png"), "{c}/{id}_mask.png"), 16),
+    "folders of masks": (lambda: masks(images("{c}/images/{id}.png"), "{c}/masks/{id}.png"), 16),
+    "masks beside the classes": (
+        lambda: masks(images("{c}/{id}.png"), "ground_truth/{id}.png"),
+        16,
+    ),
+    "a competition": (
+        lambda: (
+            write("train.csv", "id,diagnosis\n", "{stem},{c}", images("train_images/{id}.jpg")),
+            write(
+                "sample_submission.csv",
+                "id,diagnosis\n",
+                "{stem},cat",
+                rows := images("test/{id}.jpg"),
+            ),
+            write("test.csv", "id\n", "{stem}", rows),
+        ),
+        16,
+    ),
+    "a repository": (
+        lambda: (
+            write("a.csv", "folder,file,kind\n", "images,{name},{c}", images(FLAT)),
+            images("docs/{id}.jpg"),
+        ),
+        16,
+    ),
+    "one-hot": (
+        lambda: [
+            write(
+                f"{x}/_classes.csv",
+                "filename, cat, dog\n",
+                "{name}, {cat}, {dog}",
+                images(x + "/{id}.jpg"),
+            )
+            for x in ("train", "valid")
+        ],
+        (16, 16, 0),
+    ),
+    "lines of JSON": (
+        lambda: [
+            write(
+                f"{x}/metadata.jsonl",
+                "",
+                '{{"file_name": "{name}", "label": "{c}"}}',
+                images(x + "/{c}{n}.jpg"),
+            )
+            for x in ("train", "test")
+        ],
+        (16, 0, 16),
+    ),
+    "a list for each split": (
+        lambda: [write(f"lists/{x}.txt", "", "{name} {c}", images(FLAT)) for x in ("train", "val")],
+        (16, 16, 0),
+    ),
+    "lists of splits alone": (
+        lambda: [
+            write(f"meta/{x}.txt", "", "{c}/{stem}", images("images/{c}/{id}.jpg"))
+            for x in ("train", "test")
+        ],
+        (16, 0, 16),
+    ),
+    "spaces in paths": (
+        lambda: write("a.txt", "", "{path}  {c}", images("my photos/a {id}.jpg")),
+        16,
+    ),
+    "the label first": (lambda: write("a.txt", "", "{c} {name}", images(FLAT)), 16),
+    "another machine's paths": (lambda: write("a.csv", "", "C:\\me\\{name},{c}", images(FLAT)), 16),
+    "is_valid": (
+        lambda: write("a.csv", "name,kind,is_valid\n", "{path},{c},{two}", images(FLAT)),
+        (8, 8, 0),
+    ),
+    "a number and a name": (
+        lambda: write("a.csv", "file,y,animal\n", "{name},{dog},{c}", images(FLAT)),
+        16,
+    ),
+    "parts with a list": (
+        lambda: write(
+            "a.csv", "image_id,dx,sex\n", "{stem},{c},{two}", images("HAM_part_{two}/I_{id}.jpg")
+        ),
+        16,
+    ),
+    "patients' folders with a list": (
+        lambda: write("a.csv", "path,label,patient\n", "{path},{c},{n}", images("x{n}/{id}.jpg")),
+        16,
+    ),
+    "a list that labels only the test": (
+        lambda: (
+            images("train/{c}/{id}.jpg"),
+            write("val/a.txt", "", "{name}\t{c}\t{two}", images("val/images/{id}.jpg")),
+        ),
+        (16, 16, 0),
+    ),
+    "captions beside class folders": (
+        lambda: write(
+            "metadata.csv", "file_name,text,width\n", "{path},a {id},12", images("{c}/{id}.jpg")
+        ),
+        16,
+    ),
+    "a log beside class folders": (
+        lambda: write("results.csv", "epoch,loss\n", "{n},0.{two}", images("{c}/{n}.jpg")),
+        16,
+    ),
+    "Label Studio": (lambda: write_json("export.json", [*map(task, images(FLAT))]), 16),
+    "Label Studio's CSV": (
+        lambda: write(
+            "export.csv",
+            "annotation_id,annotator,choice,id,image\n",
+            "{id},1,{c},{id},/data/local-files/?d=set/{path}",
+            images(FLAT),
+        ),
+        16,
+    ),
+    "FiftyOne": (
+        lambda: write_json(
+            "labels.json",
+            {"classes": [*COLOURS], "labels": {x["stem"]: x["dog"] for x in images(FLAT)}},
+        ),
+        16,
+    ),
+    "a mapping": (lambda: write_json("labels.json", {x["name"]: x["c"] for x in images(FLAT)}), 16),
+    "CVAT": (
+        lambda: write(
+            "annotations.xml",
+            "<annotations>{}</annotations>".format(
+                "".join(
+                    '<image name="{name}"><tag label="{c}"/></image>'.format(**x)
+                    for x in images(FLAT)
+                )
+            ),
+            "",
+        ),
+        16,
+    ),
+}
+
+
+def assert_right(catalogue, sizes):
+    data = load(catalogue)
+    assert data.classes == tuple(COLOURS)
+    assert (data.images.mean((1, 2)).argmax(axis=1) == 2 * data.labels).all()
+    expected = sizes if isinstance(sizes, tuple) else (sizes, 0, 0)
+    assert tuple(np.bincount(catalogue.splits, minlength=len(Split))) == expected
+    return data
+
+
+@pytest.mark.parametrize("case", READ)
+def test_a_layout_that_can_mean_one_thing_is_read_also_from_an_archive(case):
+    build, sizes = READ[case]
+    build()
+    data = assert_right(find("d"), sizes)
+    assert load(find(shutil.make_archive("packed", "zip", ".", "d"))).digest == data.digest
+
+
+# How to write each, what the message says, and the settings that settle it.
+STOPPED = {
+    "sites": (
+        lambda: images("site{two}/{c}/{id}.jpg"),
+        "--labels inner-folders",
+        {"labels": "inner-folders"},
+    ),
+    "a repository": (
+        lambda: (images("images/{c}/{id}.jpg"), images("logo/{id}.jpg", 1)),
+        "--labels inner-folders",
+        {"labels": "inner-folders"},
+    ),
+    "names across folders": (
+        lambda: images("site{two}/{c}_{id}.jpg"),
+        "--labels names",
+        {"labels": "names"},
+    ),
+    "a list against folders": (
+        lambda: write("a.csv", "path,label\n", "{path},{c}", images("site{two}/{id}.jpg")),
+        "--labels label: .*\n  --labels folders",
+        {"labels": "label"},
+    ),
+    "two columns": (
+        lambda: write("a.csv", "path,animal,room\n", "{path},{c},r{four}", images(FLAT)),
+        "--labels animal: .*\n  --labels room",
+        {"labels": "Animal"},
+    ),
+    "two lists": (
+        lambda: (
+            write("a.csv", "", "{path},{c}", rows := images(FLAT)),
+            write("b.csv", "", "{path},{two}", rows),
+        ),
+        "another label than b.csv.*--include",
+        {"include": ["a.csv"]},
+    ),
+    "an extra set": (
+        lambda: (images("train/{c}/{id}.jpg"), images("extra/{c}/{id}.jpg")),
+        "mixes the splits.*--exclude",
+        {"exclude": ["Extra"]},
+    ),
+    "a test beside the classes": (
+        lambda: (images("{c}/{id}.jpg"), images("test/{id}.jpg")),
+        "--exclude 'test'",
+        {"exclude": ["test/*"]},
+    ),
+    "a code in the names": (
+        lambda: images("x{id}{c}.jpg"),
+        "no labels.*--labels",
+        {"labels": r"\d(\D+)\.jpg"},
+    ),
+    "YOLO": (
+        lambda: [
+            write(f"labels/{x['stem']}.txt", "0 0.5 0.5 0.2 0.2", "")
+            for x in images("images/{c}{n}.jpg")
+        ],
+        "detection data",
+        {"labels": "names"},
+    ),
+    "boxes in a CSV file": (
+        lambda: write("a.csv", "filename,class,xmin\n", "{name},{c},{id}", images(FLAT)),
+        "detection data",
+        {"labels": "class"},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", STOPPED)
+def test_two_readings_stop_the_run_and_name_the_flag(case):
+    build, message, settings = STOPPED[case]
+    build()
+    with pytest.raises(hesm.InputError, match=message):
+        find("d")
+    assert_right(find("d", Selection(**settings)), 16)
+
+
+REFUSED = {
+    "detection data: a.json": lambda: write_json(
+        "a.json",
+        {
+            "images": [{"file_name": x["name"]} for x in images(FLAT)],
+            "annotations": [{"bbox": [1]}],
+        },
+    ),
+    "nearly all its images in 'images'": lambda: (images(FLAT, 30), images("logo/{id}.jpg", 2)),
+    "segmentation": lambda: masks(images(FLAT), "masks/{id}.png"),
+    "several labels each.*'cat 0'": lambda: write(
+        "a.csv", "", "{path},{c}{more}", [x | {"more": " 0" * x["two"]} for x in images(FLAT)]
+    ),
+    "several labels each.*'cat.0'": lambda: write("a.csv", "", "{path},{c}|{two}", images(FLAT)),
+    "several labels each: Line": lambda: write(
+        "a.csv", "path,cat,dog,dark\n", "{path},{cat},{dog},{two}", images(FLAT)
+    ),
+    "does not read a.xlsx": lambda: (images(FLAT), write("a.xlsx", "", "")),
+    "no class folders": lambda: (images("IMG_{id}.jpg"), images("DSC{id}.jpg")),
+    "1 of the 17 files.*missing: 'dog/gone.jpg'": lambda: write(
+        "a.csv", "dog/gone.jpg,dog\n", "{path},{c}", images(FLAT)
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_refusal_names_the_cause(cause):
+    REFUSED[cause]()
+    with pytest.raises(hesm.InputError, match=cause):
+        find("d")
+
+
+@pytest.mark.parametrize(
+    "classes", [("golden retriever", "dog", "hot dog"), ("tench, Tinca tinca", "cat", "tabby cat")]
+)
+def test_a_class_may_have_several_words(classes):
+    rows = [x | {"c": classes[x["n"] % 3]} for x in images(FLAT)]
+    write("a.csv", "", '{path},"{c}"', rows)
+    assert set(find("d").classes) == set(classes)
+
+
+@pytest.mark.parametrize(
+    "names", [("mask", "no_mask"), ("photos", "drawings"), ("valid", "forged")]
+)
+def test_a_class_may_have_a_name_that_elsewhere_means_something(names):
+    for name in names:
+        images(name + "/{n}.jpg")
+    assert set(find("d").classes) == set(names)
+
+
+def test_a_zip_from_windows_keeps_its_classes_apart():
+    rows = images(FLAT)
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for row in rows:
+            archive.write(f"d/{row['path']}", f"K_{row['c']}/{row['name']}")
+    Path("a.zip").write_bytes(Path("a.zip").read_bytes().replace(b"K_", b"K\x84"))
+    assert find("a.zip").classes == ("Käcat", "Kädog")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "head", "line", "group"),
+    [
+        (FLAT, "path,label,Patient ID\n", "{path},{c},{n}", None),
+        (FLAT, "path,label,farm\n", "{path},{c},{n}", "farm"),
+        ("{c}/{id}.jpg", "path,subject\n", "{path},{n}", None),
+        ("{c}/patient_{n}_{id}.jpg", "", "", None),
+        ("{c}/{n}_jpg.rf.{id}.jpg", "", "", None),
+    ],
+)
+def test_no_group_spans_two_splits(pattern, head, line, group):
+    write("a.csv", head, line, rows := images(pattern) + images(pattern))
+    found = hesm.inspect_data("d", group=group)
+    splits = {Path(each["path"]).name: each["split"] for each in found.images}
+    assert len({(row["n"], splits[row["name"]]) for row in rows}) == found.groups == 8
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("--exclude=dgo", "matches no file"), ("--group=farm", "no column"), ("--group=(", "regular")],
+)
+def test_a_flag_that_would_have_no_effect_is_refused(flag, message):
+    images("{c}/{id}.jpg")
+    done = cli("data", "d", flag)
+    assert done.exit_code == 2 and message in done.stderr
+
+
+def test_hesm_data_shows_what_a_run_uses():
+    masks(images("{c}/{id}.png") + images("{c}/old_{id}.png"), "{c}/{stem}_gt.png")
+    flags = {"exclude": "old_*", "group": r"\d\."}
+    found = cli_json("data", "d", *(f"--{key}={value}" for key, value in flags.items()))
+    assert Counter(x["why"] for x in found["left_out"]) == {
+        "excluded": 32,
+        "masks of other images": 16,
+    }
+    assert all(Path(x["path"]).parent.name == x["label"] for x in found["images"])
+    assert Image.open(found["sheet"]).format == "PNG"
+
+    with stopped(lambda event: event["event"] == "measurement"):
+        hesm.search("d", out="a", **flags, **QUICK)
+    hesm.resume("a", progress=False)
+    trained = hesm.train("a", epochs=1, tracking=False, progress=False)
+    shown = hesm.inspect_data("d", **flags)
+    for folder in ("a", trained.folder):
+        assert events_of(folder, "start")[0]["data"]["survey"]["counts"] == shown.counts
+    page = Path(hesm.report("a").path).read_text()
+    assert "each folder is a class" in page and 'id="samples"' in page
+    assert "masks of other images" in cli("data", "d").stdout.replace("\n    ", " ")
