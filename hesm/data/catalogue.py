@@ -68,8 +68,8 @@ class Catalogue:
         if not counts.all():
             raise InputError(
                 f"The classes of {self.name} differ between its splits: train has no images of "
-                f"{listing(np.compress(counts == 0, self.classes))}. Spell the classes alike, or "
-                "leave those out with --exclude."
+                f"{listing(np.compress(counts == 0, self.classes))}. Spell the classes alike, "
+                "move some of those images into train, or leave them out with --exclude."
             )
 
     @property
@@ -91,13 +91,11 @@ class Catalogue:
         for picture in self._sample(PROBED_IMAGES):
             sizes.append(picture.upright_size)
             is_unusual = is_unusual or needs_a_rule(picture)
-            is_coloured = is_coloured or (
-                not picture.is_deep and has_colour(PixelRule().shown(picture))
-            )
+            is_coloured = is_coloured or _has_colour(picture, PixelRule())
         rule = PixelRule(rules=rules)
         if is_unusual and rules > 1:
             rule = fit_rule(self._sample(RULE_IMAGES))
-            is_coloured = any(has_colour(rule.shown(x)) for x in self._sample(PROBED_IMAGES))
+            is_coloured = any(_has_colour(x, rule) for x in self._sample(PROBED_IMAGES))
         height, width = np.median(sizes, axis=0).round().astype(int).tolist()
         return Shape(height, width, 3 if is_coloured else 1), rule
 
@@ -114,6 +112,13 @@ class Catalogue:
                 yield picture
         if len(errors) == len(indices):
             raise InputError(f"The images of {self.name} cannot be read. {errors[0]}")
+
+
+def _has_colour(picture: Picture, rule: PixelRule) -> bool:
+    try:
+        return has_colour(rule.shown(picture))
+    except ValueError:  # its values do not suit the rule, which decoding reports
+        return False
 
 
 def number_classes(names: Iterable[str]) -> dict[str, int]:

@@ -8,6 +8,7 @@ the distances to the other images. There are two ways to be the same shot:
 """
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -127,8 +128,8 @@ def _fine_edges(thumbnails: np.ndarray, down: int = 0, right: int = 0) -> np.nda
 
 
 def _pooled(images: np.ndarray, side: int) -> np.ndarray:
-    rows = sum(images[:, at::side].astype(np.float32) for at in range(side))
-    return sum(rows[:, :, at::side] for at in range(side)) / np.float32(side**2)
+    rows = reduce(np.add, (images[:, at::side].astype(np.float32) for at in range(side)))
+    return reduce(np.add, (rows[:, :, at::side] for at in range(side))) / np.float32(side**2)
 
 
 def _edges(images: np.ndarray) -> np.ndarray:

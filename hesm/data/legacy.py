@@ -4,7 +4,7 @@ from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from hesm.core import derive_rng
 from hesm.data.pictures import Picture, drafted, open_image
@@ -13,7 +13,11 @@ HELD_OUT_SHARE, MAX_HELD_OUT = 0.15, 5000
 
 
 def read_picture(file: IO[bytes], side: int | None) -> Picture:
-    return picture_of(drafted(image := open_image(file), side), image.size[::-1])
+    image = open_image(file)
+    is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    # Pillow gives a TIFF's size as it will be once turned.
+    size = image.size if is_turned and image.format != "TIFF" else image.size[::-1]
+    return picture_of(drafted(image, side), size)
 
 
 def picture_of(image: Image.Image, size: tuple[int, int] | None = None) -> Picture:

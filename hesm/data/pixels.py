@@ -17,6 +17,8 @@ type Pixels = NDArray[np.uint8]
 RULES = 2  # the number of today's rules for reading and splitting; `hesm.data.legacy` has the first
 RESIZE_RULE = "stretch to the input's height and width with Pillow's Image.resize(..., BILINEAR)"
 OUTLIERS = 0.1  # percent of an image's values, at either end, may be clipped
+FILL_VALUES = (0, 65535, -9999, -32768, 32767)
+FAR = 4  # times the usual range
 NARROW = 16  # an image that spans less than this share of its range would lose its contrast
 SAMPLED_SIDE = 256  # about so many rows and columns of an image tell its range
 TURNS = {
@@ -109,14 +111,34 @@ def fit_rule(pictures: Iterable[Picture]) -> PixelRule:
         if rest.size:
             is_measured.append(_is_measurement(rest, _white(values)) and np.ptp(colours) > 0)
         if picture.is_deep and (finite := colours[np.isfinite(colours)]).size:
-            ranges.append(np.percentile(finite, [OUTLIERS, 100 - OUTLIERS], method="nearest"))
+            ranges.append(_range_of(finite))
             whites.append(_white(values))
     drops_last_band = bool(2 * sum(is_measured) > len(is_measured))
     if not ranges:
         return PixelRule(None, drops_last_band)
-    low, high, white = float(np.min(ranges)), float(np.max(ranges)), max(whites)
+    (low, high), white = _common_range(np.array(ranges, np.float64)), max(whites)
     is_usual = low >= 0 and high <= white and high - low > white / 2
     return PixelRule((0, white) if is_usual or low == high else (low, high), drops_last_band)
+
+
+def _range_of(values: np.ndarray) -> np.ndarray:
+    """Without the values that stand for text or for no data, if those lie far from the rest."""
+    real = values[~np.isin(values, FILL_VALUES) & (np.abs(values) < 1e30)]
+    whole, narrow = (
+        np.percentile(
+            each if len(each) else values, [OUTLIERS, 100 - OUTLIERS], method="nearest"
+        ).astype(np.float64)
+        for each in (values, real)
+    )
+    return narrow if 0 < FAR * np.ptp(narrow) < np.ptp(whole) else whole
+
+
+def _common_range(ranges: np.ndarray) -> tuple[float, float]:
+    """Of all images but those that lie far outside the range of most."""
+    lows, highs = ranges.T
+    low, high = np.quantile(lows, 0.1, method="nearest"), np.quantile(highs, 0.9, method="nearest")
+    reach = FAR * (high - low) or np.inf
+    return float(lows[lows >= low - reach].min()), float(highs[highs <= high + reach].max())
 
 
 def _is_measurement(band: np.ndarray, white: float) -> bool:

@@ -45,7 +45,7 @@ def expected_counts(catalogue: Catalogue) -> list[int]:
 def assign_splits(catalogue: Catalogue, decoded: Decoded, seed: int) -> Splits:
     splits, digests = catalogue.splits.copy(), np.ascontiguousarray(decoded.facts["digest"])
     splits[list(decoded.unreadable)] = UNUSED
-    copies = {}
+    copies: dict[int, str] = {}
     # A given validation split stays whole, and nothing but the test split depends on that one.
     for loser, keepers in (
         (Split.TRAIN, [Split.VALIDATION]),
@@ -82,6 +82,11 @@ def _conflicts(
     names = [
         catalogue.store.name(index) for index in sorted({*order[1:][clashes], *order[:-1][clashes]})
     ]
+    if 2 * len(names) > len(used) and catalogue.selection.rules > 1:
+        raise InputError(
+            f"Most images of {catalogue.name} are in more than one class, so these are not its "
+            f"classes: {listing(catalogue.classes)}. Pick one copy of the set with --include."
+        )
     return [f"Some images are alike but in different classes: {listing(names)}."] if names else []
 
 
@@ -168,7 +173,9 @@ def _units(catalogue: Catalogue, facts: np.ndarray, train: np.ndarray) -> tuple[
         rank[is_grouped] = np.iinfo(np.int64).min
         ties.append(keys)
     pairs = np.concatenate([_with_the_first(each) for each in ties])
-    _, units, sizes = np.unique(components(len(train), pairs), False, True, True)
+    _, units, sizes = np.unique(
+        components(len(train), pairs), return_inverse=True, return_counts=True
+    )
     shared = np.flatnonzero(sizes[units] > 1)
     lengths = np.zeros(len(train), np.int64)  # nor has it the shorter name
     lengths[shared] = [len(catalogue.store.name(index)) for index in train[shared].tolist()]

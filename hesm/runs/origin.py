@@ -58,7 +58,7 @@ class Origin:
 
     def layer(self, with_network: bool = True, with_selection: bool = True) -> dict[str, Any]:
         """The settings that carry over from the run."""
-        keys = (*INHERITED, *(*SELECTION, "data_rules") * with_selection)
+        keys = (*INHERITED, *SELECTION, "data_rules") if with_selection else INHERITED
         layer = {key: self.config[key] for key in keys if key in self.config}
         if with_network and "network" in self.config:
             # Values that are only the optimizer's defaults must not pass to another optimizer.

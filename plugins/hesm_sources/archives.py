@@ -72,7 +72,7 @@ def _unpack(path: Path, folder: Path, rules: int) -> None:
             start = file.tell()
             if content is None:
                 spans["/".join(parts) + "/"] = start, 0
-            else:
+            elif rules > 1 or may_be_image(parts[-1]):
                 shutil.copyfileobj(content, file)
                 spans["/".join(parts)] = start, file.tell() - start
     (folder / "spans.json").write_text(json.dumps(spans))

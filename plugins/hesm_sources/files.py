@@ -7,17 +7,18 @@ from pathlib import Path
 
 from hesm.core import InputError
 from hesm.core.files import read_text
-from hesm.data import Catalogue, Files, Source, Split, file_version, scan
-from hesm_sources import columns
+from hesm.data import Catalogue, Files, Selection, Source, Split, file_version, scan
+from hesm_sources import columns, legacy
 from hesm_sources.annotations import has_boxes
 from hesm_sources.archives import ARCHIVE_SUFFIXES, unpacked
 from hesm_sources.contents import Contents, has_image_suffix, paths_in
 from hesm_sources.folders import Folders
 from hesm_sources.layout import add_groups, make_catalogue, read_contents, tree_of
 from hesm_sources.lists import Lists
-from hesm_sources.records import LIST_SUFFIXES, read_records
+from hesm_sources.reading import Reading
+from hesm_sources.records import LIST_SUFFIXES, read_tables
 from hesm_sources.resolving import Resolver
-from hesm_sources.sheets import Sheet, plain_heading, read_sheet
+from hesm_sources.sheets import Sheet, read_sheet
 
 
 class Folder(Source):
@@ -67,35 +68,25 @@ class List(Source):
     def read_path(self, path: Path) -> Catalogue | None:
         if path.suffix.lower() not in LIST_SUFFIXES or not path.is_file():
             return None
-        sheet, selection = _open_list(path), self.selection
-        sheet.check_complete(path.parent)
-        passed = selection.passed_over(sheet.images)
-        lists, wanted = Lists(path, [sheet]), selection.labels
-        if selection.rules == 1:
-            heading = columns.split_heading(sheet, with_flags=False)
-            splits = columns.splits_in(sheet, heading) if heading else {}
-            named = {plain_heading(each): each for each in sheet.columns}
-            wanted = next((named[x] for x in columns.LABEL_HEADINGS if x in named), None)
-        else:
-            splits = _splits(sheet)
-            if not wanted and has_boxes(Contents(path, {}, [], "", partial(Files, "")), str(path)):
-                raise InputError(
-                    f"{path} is detection data: it marks where objects are. hesm learns one class "
-                    "for each whole image. If each has one, name its column with --labels."
-                )
-        if not (reading := lists.labels(wanted, None, splits, selection.group or "")):
-            raise InputError(
-                f"{path} has no column {f'{wanted!r}' if wanted else 'of labels'}{lists.headings}. "
-                "Name the one to use with --labels."
-            )
+        if (selection := self.selection).rules == 1:
+            reading, splits = legacy.read_list(path)
+            store = Files(str(path.parent), sorted(reading.labels))
+            return make_catalogue(path, store, _version(store), reading, splits)
+        sheet = _open_list(path)
+        passed = selection.passed_over([*sheet.images, *sheet.missing])
+        sheet.forget(passed)
+        sheet.check_complete()
+        lists = Lists(path, [sheet])
+        splits = columns.splits_in(sheet) or Folders(tree_of(sheet.images)).splits
+        reading = _labels(path, lists, splits, selection)
         names = sorted(reading.labels.keys() - passed)
         if not names:
             raise InputError(f"No labelled image of {path} is left. Exclude fewer.")
-        version = ",".join(file_version(path.parent / name) for name in sorted(sheet.images))
-        catalogue = make_catalogue(path, Files(str(path.parent), names), version, reading, splits)
+        store = Files(str(path.parent), names)
+        catalogue = make_catalogue(path, store, _version(store), reading, splits)
         catalogue.left_out = dict.fromkeys(sorted(set(sheet.images) - set(names)), "unlabelled")
         catalogue.left_out |= dict.fromkeys(sorted(passed), "excluded")
-        add_groups(catalogue, names, lists, selection.group)
+        add_groups(catalogue, reading, lists, selection.group)
         return catalogue
 
 
@@ -106,8 +97,8 @@ def _open_list(path: Path) -> Sheet:
     def everything() -> Sequence[str]:
         return paths_in(scan(path.parent).images)
 
-    rows = read_records(path, read_text(path))
-    if sheet := read_sheet(path.name, path, rows, Resolver(exists, everything)):
+    tables = read_tables(path, read_text(path))
+    if sheet := read_sheet(path.name, path, tables, Resolver(exists, everything)):
         return sheet
     raise InputError(
         f"{path} has no rows of an image's path and a label. Expected rows such as "
@@ -115,6 +106,22 @@ def _open_list(path: Path) -> Sheet:
     )
 
 
-def _splits(sheet: Sheet) -> dict[str, Split]:
-    heading = columns.split_heading(sheet)
-    return columns.splits_in(sheet, heading) if heading else Folders(tree_of(sheet.images)).splits
+def _labels(path: Path, lists: Lists, splits: dict[str, Split], selection: Selection) -> Reading:
+    if selection.labels:
+        reading, wanted = lists.wanted_labels(selection.labels, splits), repr(selection.labels)
+    elif has_boxes(Contents(path, {}, [], "", partial(Files, "")), str(path)):
+        raise InputError(
+            f"{path} is detection data: it marks where objects are. hesm learns one class for "
+            "each whole image. If each has one, name its column with --labels."
+        )
+    else:
+        reading, wanted = lists.only_labels(splits, selection.group), "of labels"
+    if not reading:
+        raise InputError(
+            f"{path} has no column {wanted}{lists.headings}. Name the one to use with --labels."
+        )
+    return reading
+
+
+def _version(store: Files) -> str:
+    return ",".join(file_version(Path(store.root, name)) for name in store.names)

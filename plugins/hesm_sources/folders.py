@@ -1,48 +1,20 @@
 """What folders' names say: the splits, and the classes."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from hesm.data import SPLIT_NAMES, Place, Split, Tree, listing, split_named, words
+from hesm.data import Place, Split, Tree, listing, split_named
 from hesm_sources.reading import Reading
-
-# Words that name no class.
-FILLERS = frozenset(
-    {"data", "dataset", "files", "image", "images", "img", "imgs", "jpeg", "jpg", "photos"}
-    | {"pictures", "pics", "png", "set", "split", "seg"}
+from hesm_sources.vocabulary import (
+    ASIDES,
+    MOST,
+    NUMBERED,
+    UNLABELLED,
+    differ_only_by_split,
+    is_filler,
+    is_split,
+    split_off,
 )
-NUMBERED = re.compile(r"(?<![a-z])(part|batch|fold|shard|chunk|vol|volume)[\W_]*\d+$", re.I)
-ASIDES = frozenset(  # beside a folder of the data, as in a repository, these are no classes
-    {"assets", "doc", "docs", "example", "examples", "figs", "figures", "plots", "previews"}
-    | {"results", "sample", "samples", "scripts", "thumbnails", "thumbs"}
-)
-UNLABELLED = ("unlabeled", "unlabelled")
-MOST = 0.9
-
-
-def is_filler(name: str) -> bool:
-    plain = [each for each in words(name) if not each.isdigit()]
-    return name.isascii() and bool(plain) and FILLERS.issuperset(plain)
-
-
-def is_split(name: str) -> bool:
-    """Such as `train`, `test1` or `Validation_Images`, but not `covid_test`."""
-    others = (each for each in words(name) if each not in SPLIT_NAMES and not each.isdigit())
-    return split_named(name) is not None and FILLERS.issuperset(others)
-
-
-def split_off(names: Iterable[str]) -> dict[str, tuple[str, Split]]:
-    """Each name's class and split if all are such as `cat_train`, and otherwise nothing."""
-    found = {}
-    for name in names:
-        parts = re.split(r"([\s_.-]+)", name)
-        rest = "".join(x for x in parts if x.lower() not in SPLIT_NAMES).strip(" _.-")
-        if (split := split_named(name)) is None or not rest or rest == name:
-            return {}
-        found[name] = rest, split
-    trained = {rest for rest, split in found.values() if split == Split.TRAIN}
-    return found if len(trained) > 1 else {}
 
 
 def _children(places: Iterable[Place]) -> dict[Place, set[str]]:
@@ -80,11 +52,14 @@ class Folders:
         self._take_inner_splits()
         self._drop_shared_start()
         self._drop_unlabelled()
-        self._check_for_a_heap()
+        if not literal:
+            self.doubt = self.doubt or self._heap() or self._nested_copy()
 
     @property
     def splits(self) -> dict[str, Split]:
-        return self._by_image({x: split for x, split in self._splits.items() if split})
+        return self._by_image(
+            {x: split for x, split in self._splits.items() if split != Split.TRAIN}
+        )
 
     def outer(self) -> Reading:
         labels = self._by_image({place: rest[0] for place, rest in self._rest.items() if rest})
@@ -105,10 +80,16 @@ class Folders:
             ((top, names),) = inside.items()
             return len(names) > 1 and (is_filler(top) or sizes[top] >= MOST * sizes.total())
         shared = {name for name, tops in holders.items() if len(tops) > 1}
-        count = sum(
-            len(self._tree[x]) for x, rest in self._rest.items() if shared & {*rest[1:][-1:]}
+        nested = (
+            place for place, rest in self._rest.items() if len(rest) > 1 and rest[-1] in shared
         )
+        count = sum(len(self._tree[place]) for place in nested)
         return len(shared) > 1 and count >= sizes.total() / 2
+
+    def possible_group(self) -> str | None:
+        """A subfolder of a class, if there are enough of them to be split."""
+        nested = [place for place, rest in self._rest.items() if len(rest) > 1]
+        return "/".join(nested[0]) if len(nested) > len(Split) * len(self._tops()) else None
 
     def empty_classes(self, empty: Iterable[Place]) -> list[str]:
         """Of the `empty` folders, those that stand among the classes."""
@@ -144,7 +125,7 @@ class Folders:
 
     def _tops(self) -> dict[str, set[str]]:
         """The outermost folders that are left, each with its subfolders."""
-        tops = defaultdict(set)
+        tops: dict[str, set[str]] = defaultdict(set)
         for rest in filter(None, self._rest.values()):
             tops[rest[0]].update(rest[1:2])
         return tops
@@ -159,21 +140,23 @@ class Folders:
         plain = {name: split for name, split in named.items() if is_split(name)}
         trains = [name for name, split in named.items() if split == Split.TRAIN]
         others = [name for name in tops if name not in named]
-        if any(tops[name] for name in trains) or (len(plain) > 1 and plain.keys() & trains):
+        is_pair = len(plain) > 1 or (len(named) > 1 and differ_only_by_split(named))
+        if trains and (any(tops[name] for name in trains) or is_pair):  # train/cat, or train/1.jpg
             if mixed := [name for name in others if tops[name]]:
                 self.doubt = (
                     f"mixes the splits {listing(list(named))} with other folders: "
-                    f"{listing(mixed)}. Leave those out with --exclude, or name them train, val or test."
+                    f"{listing(mixed)}. Leave those out with --exclude, or name them train, val "
+                    "or test."
                 )
             self._take(named, leaves_others=False)
-        elif plain and all(name in plain or is_filler(name) for name in tops):
+        elif plain and all(name in plain or is_filler(name) for name in tops):  # images, val
             self._take(dict.fromkeys(tops, Split.TRAIN) | plain)
-        elif combined := split_off(tops):
+        elif combined := split_off(tops):  # cat_train, cat_test
             for place, rest in self._rest.items():
                 if rest:
                     name, self._splits[place] = combined[rest[0]]
                     self._rest[place] = name, *rest[1:]
-        elif not self._literal and len(others) > 1:
+        elif not self._literal and len(others) > 1:  # cat, dog, val/cat
             self._take({name: split for name, split in plain.items() if tops[name] & tops.keys()})
             if tests := [x for x in plain if plain[x] == Split.TEST and not tops[x]]:
                 self.doubt = (
@@ -200,24 +183,37 @@ class Folders:
         """The images under each of the outermost folders."""
         sizes = Counter[str]()
         for place, rest in self._rest.items():
-            sizes.update(dict.fromkeys(rest[:1], len(self._tree[place])))
+            if rest:
+                sizes[rest[0]] += len(self._tree[place])
         return sizes
 
-    def _check_for_a_heap(self) -> None:
+    def _heap(self) -> str:
         sizes, tops = self._sizes(), self._tops()
         for name, size in sizes.most_common(1):
-            if (
-                is_filler(name)
-                and not (tops[name] or self._literal)
-                and size >= MOST * sizes.total()
-            ):
-                self.doubt = (
-                    f"has nearly all its images in {name!r}, which does not sound like a class. If it "
-                    f"is one, give --labels folders. If not, give --include {name!r}."
+            if is_filler(name) and not tops[name] and size >= MOST * sizes.total():
+                return (
+                    f"has nearly all its images in {name!r}, which does not sound like a class. If "
+                    f"it is one, give --labels folders. If not, give --include {name!r}."
                 )
+        return ""
+
+    def _nested_copy(self) -> str:
+        tops = self._tops()
+        for place, rest in self._rest.items():
+            if len(rest) > 1 and rest[1] in tops and len(tops[rest[0]] & tops.keys()) > 1:
+                folder = "/".join(place[: place.index(rest[1])])
+                return (
+                    f"has its classes again inside {folder!r}. If that is a copy, give --exclude "
+                    f"{folder!r}. If it is a class, give --labels folders."
+                )
+        return ""
 
     def _drop_unlabelled(self) -> None:
-        trained = {rest[:1] for place, rest in self._rest.items() if not self._splits.get(place)}
+        trained = {
+            rest[:1]
+            for x, rest in self._rest.items()
+            if self._splits.get(x, Split.TRAIN) == Split.TRAIN
+        }
         for place, rest in self._rest.items():
             name = rest[0].lower() if rest else ""
             if name in UNLABELLED or (name == "unknown" and rest[:1] not in trained):

@@ -8,13 +8,26 @@ from pathlib import Path
 import numpy as np
 
 from hesm.core import InputError
-from hesm.data import NO_GROUPS, Catalogue, Files, Selection, Split, Tree, listing, number_classes
+from hesm.data import (
+    NO_GROUPS,
+    Catalogue,
+    Files,
+    Place,
+    Selection,
+    Split,
+    Tree,
+    check_spelling,
+    listing,
+    may_be_image,
+    number_classes,
+)
 from hesm_sources import legacy
-from hesm_sources.annotations import find_boxes, find_masks
+from hesm_sources.annotations import IN_FOLDER, find_boxes, find_masks
 from hesm_sources.contents import Contents, has_image_suffix, paths_in
-from hesm_sources.folders import Folders, split_off
+from hesm_sources.folders import Folders
+from hesm_sources.labels import has_label_heading
 from hesm_sources.lists import Lists
-from hesm_sources.names import by_pattern, have_labels, may_be_class, named_groups, read_names
+from hesm_sources.names import by_pattern, finer_names, have_labels, named_groups, read_names
 from hesm_sources.reading import Reading, ambiguous, sort_alike
 
 UNREAD_LISTS = (".xlsx", ".xls", ".ods", ".parquet", ".mat")
@@ -31,30 +44,34 @@ def read_contents(contents: Contents, selection: Selection) -> Catalogue:
 def make_catalogue(
     source: Path, store: Files, version: str, reading: Reading, splits: Mapping[str, Split]
 ) -> Catalogue:
+    if not reading.labels:
+        raise InputError(f"{source} has no class folders with images.")
     # macOS and Linux spell the same accented name with different code points.
     spelt = {each: unicodedata.normalize("NFC", each) for each in reading.classes}
     numbers = number_classes(spelt.values())
     number_of = {label: numbers[name] for label, name in spelt.items()}
     labels = np.array([number_of[reading.labels[name]] for name in store.names])
-    parts = np.array([splits.get(name, 0) for name in store.names], np.int8)
+    parts = np.array([splits.get(name, Split.TRAIN) for name in store.names], np.int8)
     if parts.min() == parts.max():  # a lone `test` is all the data that there is
         parts[:] = Split.TRAIN
     given = [x.name.lower() for x in (Split.VALIDATION, Split.TEST) if (parts == x).any()]
-    layout = reading.how + f"; {' and '.join(given)} images are given" * bool(given)
+    layout = f"{reading.how}; {' and '.join(given)} images are given" if given else reading.how
     return Catalogue(str(source), store, tuple(numbers), labels, parts, version, layout=layout)
 
 
-def add_groups(
-    catalogue: Catalogue, names: Sequence[str], lists: Lists, wanted: str | None
-) -> None:
+def add_groups(catalogue: Catalogue, reading: Reading, lists: Lists, wanted: str | None) -> None:
     if wanted == NO_GROUPS:
         return
+    names = [catalogue.store.name(index) for index in range(len(catalogue.store))]
     groups, heading = lists.groups(wanted)
-    if not heading:
-        groups = (
-            by_pattern("--group", wanted, names, lists.headings) if wanted else named_groups(names)
-        )
-    if wanted or len(set(groups.values())) > len(Split):
+    if not heading and wanted:
+        groups = by_pattern("--group", wanted, names, lists.headings)
+    elif not heading:
+        groups = named_groups(names)
+    # Where each person is a class, as in recognising faces, the persons are no groups.
+    if wanted or (
+        len(set(groups.values())) > len(Split) and not sort_alike(groups, reading.labels)
+    ):
         catalogue.groups = np.array([groups.get(name, "") for name in names])
         example = f"the names, such as {next(iter(groups.values()), '')!r}"
         catalogue.layout += f"; groups are by {repr(heading) if heading else example}"
@@ -84,7 +101,9 @@ class Layout:
         self._folders = Folders(tree_of(self._images), literal=selection.labels == "folders")
         self._splits, self._unclear_splits = self._folders.splits, None
         try:  # a list that is only called `train` does not overrule a folder that is called `val`
-            self._splits |= {x: split for x, split in self._lists.splits().items() if split}
+            self._splits |= {
+                x: split for x, split in self._lists.splits().items() if split != Split.TRAIN
+            }
         except InputError as error:  # what is wrong with the labels matters more
             self._unclear_splits = error
 
@@ -95,13 +114,18 @@ class Layout:
             raise self._no_labels()
         if self._unclear_splits:
             raise self._unclear_splits
-        contents = self._contents
+        contents, splits = self._contents, self._splits | dict(reading.splits)
         store = contents.store(names)
-        catalogue = make_catalogue(self._source, store, contents.version, reading, self._splits)
+        catalogue = make_catalogue(self._source, store, contents.version, reading, splits)
         catalogue.left_out = self._left_out | dict.fromkeys(
             _without(self._images, reading.labels), "unlabelled"
         )
-        add_groups(catalogue, names, self._lists, self._selection.group)
+        add_groups(catalogue, reading, self._lists, self._selection.group)
+        if catalogue.groups is None and (example := self._folders.possible_group()):
+            catalogue.notes.append(
+                f"If subfolders such as {example!r} are patients or sessions, keep each in one "
+                "split with --group '^.*/'."
+            )
         catalogue.notes += [
             f"Passed over a file that may be a list. {x}" for x in self._lists.problems[:1]
         ]
@@ -114,24 +138,21 @@ class Layout:
             case "inner-folders":
                 return self._folders.inner()
             case "names":
-                return self._by_names()
-        if listed := self._lists.labels(wanted, None, self._splits, ""):
+                return read_names(self._images, self._training(self._images), is_wanted=True)
+        if listed := self._lists.wanted_labels(wanted, self._splits):
             return listed
         labels = by_pattern("--labels", wanted, self._images, self._lists.headings)
         return Reading(labels, f"each file's class matches {wanted}", wanted)
 
     def _only_reading(self) -> Reading:
-        """Every source of labels is tried, and all that give any must agree."""
-        outer, group = self._folders.outer(), self._selection.group or ""
+        """Of folders, lists and names. Where they disagree, the user must choose."""
+        outer, named = self._folders.outer(), self._by_names()
         if len(outer.classes) < 2:
-            lists = self._lists.without_boxes(self._contents)
-            return lists.labels(None, None, self._splits, group) or self._last_resort(outer)
+            return self._without_folders(named) or outer
         readings = [outer, self._folders.inner()] if self._folders.may_be_inner() else [outer]
-        if listed := self._lists.labels(None, outer, self._splits, group):
+        if listed := self._lists.only_labels(self._splits, self._selection.group, outer):
             return self._with_list(listed, readings)
-        if have_labels(self._training(list(outer.labels))) and _cuts_across(
-            named := self._by_names(), outer
-        ):
+        if named and _cuts_across(named, outer):
             readings.append(named)
         if len(readings) > 1 and not self._folders.doubt:
             raise ambiguous(self._source, readings)
@@ -140,44 +161,41 @@ class Layout:
     def _with_list(self, listed: Reading, by_folders: list[Reading]) -> Reading:
         for reading in by_folders:
             shared = listed.labels.keys() & reading.labels.keys()
-            if listed.classes <= reading.classes:
+            if listed.classes <= reading.classes:  # it may add images, such as a flat test folder
                 if all(listed.labels[each] == reading.labels[each] for each in shared):
                     return self._checked(reading._replace(labels=reading.labels | listed.labels))
-            elif shared and sort_alike(listed.labels, reading.labels):  # by other names
+            elif shared and sort_alike(listed.labels, reading.labels):  # as 0 and 1 for cat and dog
                 return listed if len(listed.labels) > len(shared) else self._checked(reading)
         groups, _ = self._lists.groups(self._selection.group)
         if len(set(groups.values())) > 1 and sort_alike(groups, by_folders[0].labels):
-            return listed
+            return listed  # a folder for each patient
         raise ambiguous(self._source, [listed, *by_folders])
 
-    def _last_resort(self, outer: Reading) -> Reading:
+    def _without_folders(self, named: Reading | None) -> Reading | None:
+        lists = self._lists.without_boxes(self._contents)
+        if listed := lists.only_labels(self._splits, self._selection.group, names=named):
+            if named and not (has_label_heading(listed) or sort_alike(listed.labels, named.labels)):
+                raise ambiguous(self._source, [listed, named])
+            return listed
         if boxes := find_boxes(self._contents, self._others):
             raise InputError(
                 f"{self._source} is detection data: {boxes} marks where objects are. hesm learns "
                 "one class for each whole image. Crop the objects into class folders or, if each "
                 "image has one class, say where it is with --labels."
             )
-        if self._lists.problems:
-            raise self._lists.problems[0]
-        if have_labels(self._training(self._images)):
-            return self._by_names()
-        if self._masks or self._unread_lists:
+        if lists.problems:
+            raise lists.problems[0]
+        if named:
+            check_spelling(self._source, sorted(named.classes))
+            if finer := finer_names(named):
+                raise ambiguous(self._source, [named, finer])
+        elif self._masks or self._unread_lists:
             raise self._no_labels()
-        return outer
+        return named
 
-    def _by_names(self) -> Reading:
-        reading = read_names(self._images)
-        if combined := split_off(reading.classes):
-            self._splits |= {name: combined[x][1] for name, x in reading.labels.items()}
-            return reading._replace(
-                labels={name: combined[x][0] for name, x in reading.labels.items()}
-            )
-        # Names such as `test_1.jpg` and `IMG_1.jpg` are no labels.
-        trained = {reading.labels.get(each, "") for each in self._training(self._images)}
-        classes = trained if self._selection.labels else set(filter(may_be_class, trained))
-        return reading._replace(
-            labels={name: x for name, x in reading.labels.items() if x in classes}
-        )
+    def _by_names(self) -> Reading | None:
+        training = self._training(self._images)
+        return read_names(self._images, training) if have_labels(training) else None
 
     def _training(self, names: Sequence[str]) -> Sequence[str]:
         return _without(names, self._splits) or names
@@ -186,13 +204,19 @@ class Layout:
         if self._folders.doubt:
             raise InputError(f"{self._source} {self._folders.doubt}")
         tree = self._contents.tree
-        places = (*(x for x in tree if tree[x]), *tree_of(self._contents.others))
+        # Many files of an unknown format may be the images of a class.
+        doubtful = tree_of([x for x in self._others if may_be_image(x) and not IN_FOLDER.search(x)])
+        unknown = {place for place, names in doubtful.items() if len(names) >= len(Split)}
+        places = (
+            *(x for x in tree if tree[x] and x not in unknown),
+            *tree_of(self._contents.others),
+        )
         used = {place[:depth] for place in places for depth in range(len(place) + 1)}
         empty = [x for x in tree if x not in used]
         if names := self._folders.empty_classes(empty):
             raise InputError(
                 f"{self._source} has an empty class, with no images in {listing(names)}. "
-                "Add images, or remove the folder."
+                "Add images in a format that hesm reads, or remove the folder."
             )
         return reading
 
@@ -217,11 +241,16 @@ class Layout:
 def _images_and_others(contents: Contents) -> tuple[list[str], list[str]]:
     """Anything doubtful among images is tried, but a folder with none holds other things."""
 
-    def has_images(names: Sequence[str]) -> bool:
-        return any(has_image_suffix(each) or "." not in each for each in names)
+    def has_images(place: Place, names: Sequence[str]) -> bool:
+        if any(map(has_image_suffix, names)):
+            return True
+        bare = next((each for each in names if "." not in each), None)
+        return bare is not None and not contents.start("/".join((*place, bare)), 64).isascii()
 
-    images = paths_in({x: names for x, names in contents.tree.items() if has_images(names)})
-    others = paths_in({x: names for x, names in contents.tree.items() if not has_images(names)})
+    tree = contents.tree
+    with_images = {place for place in tree if has_images(place, tree[place])}
+    images = paths_in({place: tree[place] for place in with_images})
+    others = paths_in({place: tree[place] for place in tree.keys() - with_images})
     lists = {each for each in images if each.endswith((".jsonl", ".lst", *UNREAD_LISTS))}
     return _without(images, lists), sorted([*contents.others, *others, *lists])
 

@@ -1,9 +1,15 @@
-"""How folders were read under `data_rules = 1`, which older runs keep."""
+"""How folders and lists were read under `data_rules = 1`, which older runs keep."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from hesm.data import SPLIT_NAMES, Place, Split, Tree, split_named, subfolders
+from hesm.core import InputError
+from hesm.core.files import read_text
+from hesm.data import SPLIT_NAMES, Place, Split, Tree, parse_rows, split_named, subfolders
+from hesm_sources.columns import LABEL_HEADINGS, names_splits
 from hesm_sources.reading import Reading
+from hesm_sources.resolving import Resolver
+from hesm_sources.sheets import plain_heading, read_sheet
 
 
 def read_folders(tree: Tree) -> tuple[Reading, dict[str, Split]]:
@@ -14,6 +20,24 @@ def read_folders(tree: Tree) -> tuple[Reading, dict[str, Split]]:
             for name in ("/".join((*place, each)) for each in tree[place]):
                 splits[name], labels[name] = found
     return Reading(labels, "each folder is a class", "folders"), splits
+
+
+def read_list(path: Path) -> tuple[Reading, dict[str, Split]]:
+    resolver = Resolver(lambda name: (path.parent / name).is_file(), list)
+    sheet = read_sheet(path.name, path, [parse_rows(read_text(path), path)], resolver)
+    if not sheet:
+        raise InputError(f"{path} has no rows of an image's path and a label.")
+    sheet.check_complete()
+    columns = {x: cells for x, cells in sheet.columns.items() if any(cells)}
+    heading = next((x for x, cells in columns.items() if names_splits(x, cells)), "")
+    splits = [SPLIT_NAMES.get(each.lower(), Split.TRAIN) for each in columns.pop(heading, [])]
+    named = [x for wanted in LABEL_HEADINGS for x in columns if plain_heading(x) == wanted]
+    repeating = [x for x, cells in columns.items() if len(set(cells)) < len(cells)]
+    if not (headings := named or repeating or list(columns)):
+        raise InputError(f"{path} has no column of labels.")
+    labels = dict(zip(sheet.images, columns[headings[0]], strict=True))
+    reading = Reading(labels, f"the labels are in {path.name}", headings[0])
+    return reading, dict(zip(sheet.images, splits, strict=False))
 
 
 def _unwrap(tree: Tree) -> Place:
@@ -35,7 +59,7 @@ def _locator(tree: Tree, root: Place) -> Callable[[Place], tuple[Split, str] | N
     def split_first(place: Place) -> tuple[Split, str] | None:
         is_doubled = bool(place) and inside[place[0]] == [place[0]]  # train/train, from unzipping
         below = place[1 + is_doubled :]
-        return (splits[place[0]], below[0]) if below else None
+        return (splits[place[0]], below[0]) if below and place[0] in splits else None
 
     def class_first(place: Place) -> tuple[Split, str] | None:
         split = split_named(place[1]) if has_inner_splits and len(place) > 1 else None

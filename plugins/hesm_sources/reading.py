@@ -6,14 +6,14 @@ from shlex import quote
 from typing import NamedTuple
 
 from hesm.core import InputError
-from hesm.data import listing, number_classes
+from hesm.data import Split, listing, number_classes
 
 
 class Reading(NamedTuple):
     labels: dict[str, str]  # by each image's name
     how: str  # in words
     choice: str  # the value of --labels that asks for it
-    flag: str = "--labels"
+    splits: Mapping[str, Split] = {}  # where the labels come with them
 
     @property
     def classes(self) -> set[str]:
@@ -21,7 +21,7 @@ class Reading(NamedTuple):
 
     def __str__(self) -> str:
         classes = listing(list(number_classes(self.classes)))
-        return f"{self.flag} {quote(self.choice)}: {self.how}, which gives {classes}"
+        return f"--labels {quote(self.choice)}: {self.how}, which gives {classes}"
 
 
 def sort_alike(first: Mapping[str, str], second: Mapping[str, str]) -> bool:

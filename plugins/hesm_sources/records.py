@@ -9,62 +9,104 @@ from typing import Any
 from xml.etree import ElementTree
 
 from hesm.core import InputError
-from hesm.data import Row, parse_rows
+from hesm.data import SPLIT_NAMES, Row, parse_rows
 from hesm_sources.contents import has_image_suffix
 
-LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".json", ".jsonl", ".xml")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
+LIST_SUFFIXES = (*TEXT_SUFFIXES, ".json", ".jsonl", ".xml")
 NOT_BY_PEOPLE = ("predictions", "drafts")  # in Label Studio's exports
 
 
-def read_records(path: Path, text: str) -> list[Row]:
-    """Records become a row of headings and a row for each, numbered from 1."""
+def read_tables(path: Path, text: str) -> list[list[Row]]:
+    """The ways to cut it into rows and cells, the likeliest first."""
     try:
         match path.suffix.lower():
             case ".json":
-                return _as_rows(_records_in(json.loads(text)))
+                return [_as_rows(_records_in(json.loads(text)))]
             case ".jsonl":
-                return _as_rows([json.loads(line) for line in text.splitlines() if line.strip()])
+                return [_as_rows(list(_json_lines(text)))]
             case ".xml":  # as CVAT writes it
                 images = ElementTree.fromstring(text).iter("image")
-                return _as_rows([x.attrib | {"tags": [y.get("label") for y in x]} for x in images])
+                return [
+                    _as_rows([x.attrib | {"tags": [y.get("label") for y in x]} for x in images])
+                ]
     except (ValueError, RecursionError, ElementTree.ParseError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     rows = parse_rows(text, path)
-    is_one_column = 2 * sum(len(row.cells) > 1 for row in rows) <= len(rows)
-    return (
-        [Row(x.line, _split_at_spaces(" ".join(x.cells))) for x in rows] if is_one_column else rows
-    )
+    if 2 * sum(len(row.cells) > 1 for row in rows) > len(rows):
+        return [rows]
+    lines = {row.line: " ".join(row.cells) for row in rows}
+    return [_cut_around_paths(lines), [Row(number, x.split()) for number, x in lines.items()]]
 
 
-def _split_at_spaces(line: str) -> list[str]:
-    """A path or a label may have spaces too, so the line is first cut where the path ends."""
+def _json_lines(text: str) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not JSON ({error.msg})") from None
+
+
+def _cut_around_paths(lines: dict[int, str]) -> list[Row]:
+    """Paths and labels may have spaces. Words are columns only if all lines have as many."""
+    pieces = {number: _path_and_rest(line) for number, line in lines.items()}
+    rests = [each[1] for each in pieces.values() if each]
+    is_even = len({len(each.split()) for each in rests}) == 1
+    gap = r"\s+" if is_even and all(map(_has_columns, rests)) else r"\s{2,}"
+    rows = []
+    for number, line in lines.items():
+        match pieces[number]:
+            case None:
+                cells = line.split()
+            case path, "":  # the label, if there is one, comes first
+                cells = [path] if "/" in path.split()[0] else path.split(maxsplit=1)
+            case path, rest:
+                cells = [path, *re.split(gap, rest)]
+        rows.append(Row(number, cells))
+    return rows
+
+
+def _path_and_rest(line: str) -> tuple[str, str] | None:
     ends = (word.end() for word in re.finditer(r"\S+", line) if has_image_suffix(word[0]))
-    if (end := next(ends, None)) is None:
-        return line.split()
-    if not (rest := line[end:].strip()):  # the label, if there is one, comes first
-        first, *others = line.split(maxsplit=1)
-        return [line] if "/" in first else [first, *others]
-    is_text = re.search(r"[^\W\d]", rest) and not re.search(r"\s(train|val|test)\w*$", rest, re.I)
-    return [line[:end], *(re.split(r"\s{2,}", rest) if is_text else rest.split())]
+    return next(((line[:end], line[end:].strip()) for end in ends), None)
+
+
+def _has_columns(text: str) -> bool:
+    """As `cat p12` and `cat test` have, and `golden retriever` has not."""
+    return any(word.lower() in SPLIT_NAMES or re.search(r"\d", word) for word in text.split())
 
 
 def _records_in(content: Any) -> list[Any]:
-    """The longest list or mapping that the file has."""
-    if not isinstance(content, dict):
+    if not isinstance(content, dict) or not content:
         return content if isinstance(content, list) else []
-    values = list(content.values())
-    if all(isinstance(x, list) and all(isinstance(y, str) for y in x) for x in values):
-        if not any(map(has_image_suffix, content)):  # each class lists its images
-            return [{"path": x, "label": label} for label, paths in content.items() for x in paths]
-    elif isinstance(inner := max(values, key=_length), list | dict) and len(inner) > len(content):
-        records, names = _records_in(inner), content.get("classes")
-        if isinstance(inner, dict) and isinstance(names, list):  # as FiftyOne writes them
-            named = dict(enumerate(names))
-            return [x | {"label": named.get(x.get("label"), x.get("label"))} for x in records]
-        return records
-    return [
-        {"path": key} | (x if isinstance(x, dict) else {"label": x}) for key, x in content.items()
-    ]
+    if all(key.lower() in SPLIT_NAMES for key in content):
+        return [{"split": key} | _fields(x) for key in content for x in _records_in(content[key])]
+    if not any(map(has_image_suffix, content)):
+        if all(map(_is_list_of_text, content.values())):  # each class lists its images
+            return [{"path": x, "label": label} for label in content for x in content[label]]
+        if _length(inner := max(content.values(), key=_length)) > len(content):
+            return _with_class_names(_records_in(inner), content.get("classes"))
+    fields = {key: x if isinstance(x, dict) else {"label": x} for key, x in content.items()}
+    return [{"path": key} | each for key, each in fields.items()]
+
+
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
+def _with_class_names(records: list[Any], names: Any) -> list[Any]:
+    """As FiftyOne writes them: a list of classes, and each image's place in it."""
+    for record in records if _is_list_of_text(names) else ():
+        if isinstance(record, dict) and record.get("label") in range(len(names)):
+            record["label"] = names[int(record["label"])]
+    return records
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    if isinstance(record, list):
+        return {f"column {at + 1}": each for at, each in enumerate(record)}
+    return record if isinstance(record, dict) else {"path": record}
 
 
 def _length(value: Any) -> int:
@@ -76,12 +118,7 @@ def _as_rows(records: list[Any]) -> list[Row]:
     flat = []
     for record in records:
         fields: dict[str, dict[str, None]] = defaultdict(dict)
-        named = (
-            {f"column {at + 1}": x for at, x in enumerate(record)}
-            if isinstance(record, list)
-            else record
-        )
-        for key, value in _leaves("path", named):
+        for key, value in _leaves("", _fields(record)):
             fields[key][value] = None
         flat.append({key: "|".join(values) for key, values in fields.items()})
     headings = list(dict.fromkeys(key for each in flat for key in each))
@@ -98,4 +135,4 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, str]]:
         for each in value:
             yield from _leaves(key, each)
     elif value is not None:
-        yield key, str(value)
+        yield key, str(value).strip()

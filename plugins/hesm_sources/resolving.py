@@ -12,6 +12,7 @@ from hesm.data import split_named
 from hesm_sources.contents import has_image_suffix, stem
 
 FOREIGN = re.compile(r"[a-zA-Z][\w+]*:/|/")  # a URL, or a whole path on another machine
+MANY = 8  # images of one name, as where each class has a 1.jpg
 UPLOAD_MARK = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio puts before a name
 
 
@@ -31,7 +32,7 @@ class Resolver:
         for name in (posixpath.normpath(posixpath.join(folder, path)), path):
             if self._exists(name):
                 return [name]
-        found, split = self._by_ending(path), split_named(stem(list_name))
+        found, split = self._by_ending(path, hints), split_named(stem(list_name))
         tests: tuple[Callable[[str], bool], ...] = (
             lambda name: name.endswith(path),
             lambda name: name.startswith(f"{folder}/"),
@@ -42,37 +43,40 @@ class Resolver:
             found = list(filter(test, found)) or found
         return found
 
-    def _by_ending(self, path: str) -> list[str]:
+    def _by_ending(self, path: str, hints: Collection[str]) -> list[str]:
         """The images whose path ends as this one does, or that this one ends in."""
         is_foreign = FOREIGN.match(path)
         if is_foreign:
             path = unquote(path.replace("?d=", "").partition("?")[0])
         *folders, file = _plain(path).replace("../", "").split("/")
-        found = self._by_stem.get(_key(file)) or self._by_stem.get(
-            _key(UPLOAD_MARK.sub("", file)), []
-        )
+        key = _key(file) if ("", _key(file)) in self._index else _key(UPLOAD_MARK.sub("", file))
+        if not folders:
+            hinted = (x for hint in hints if hint for x in self._index.get((_plain(hint), key), ()))
+            found = self._index.get(("", key), [])
+            return (list(hinted) or found) if len(found) > MANY else found
 
         def ends_alike(name: str) -> bool:
             own = _plain(name).split("/")[:-1]
             return all(a == b for a, b in zip(own[::-1], folders[::-1], strict=False))
 
-        if (alike := list(filter(ends_alike, found))) or not is_foreign:
+        near = [*self._index.get((folders[-1], key), ()), *self._index.get((".", key), ())]
+        if (alike := list(filter(ends_alike, near))) or not is_foreign:
             return alike
-        if self._folders.isdisjoint(folders[-1:]):
-            return found
-        return [each for each in found if _plain(each).split("/")[-2:-1] == folders[-1:]]
+        return near if folders[-1] in self._folders else self._index.get(("", key), [])
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
+    def _index(self) -> dict[tuple[str, str], list[str]]:
+        """The images by their folder's name and their own, and with "" for any folder."""
         found = defaultdict(list)
         for name in self._everything():
-            found[_key(_plain(name).rpartition("/")[2])].append(name)
+            *_, folder, file = f"./{_plain(name)}".split("/")
+            found[folder, _key(file)].append(name)
+            found["", _key(file)].append(name)
         return found
 
     @cached_property
     def _folders(self) -> set[str]:
-        places = {name.rpartition("/")[0] for names in self._by_stem.values() for name in names}
-        return {part for place in places for part in _plain(place).split("/")}
+        return {folder for folder, _ in self._index if folder}
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,7 @@
 """A list of images, as a table: which image each row is of, and the other columns by heading."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from hesm.data import Row, listing
 from hesm_sources.contents import has_image_suffix
 from hesm_sources.resolving import Resolver
 
-PATH_HEADING = re.compile(r"(image|img|photo)?(file)?(path|name|id|url)?(code)?")
+PATH_HEADING = re.compile(r"(?=.)(image|img|photo)?(file)?(path|name|id|url)?(code)?")
 SAMPLE = 60  # rows, from which the column of images is told
+TITLE_ROWS = 5  # at most so many rows come before the first image
 
 
 def plain_heading(heading: str) -> str:
@@ -44,64 +45,79 @@ class Sheet:
         resolver = Resolver(left_out.__contains__, lambda: list(left_out))
         self.missing = [cell for cell in self.missing if not resolver.matches(cell, self.name)]
 
-    def check_complete(self, root: Path) -> None:
+    def check_complete(self) -> None:
         if self.missing:
             raise InputError(
                 f"{len(self.missing):,} of the {len(self.missing) + len(self.images):,} files in "
-                f"{self.path} are missing: {listing(sorted(self.missing))}. They were looked for "
-                f"under {root}."
+                f"{self.path} are missing: {listing(sorted(self.missing))}. Add them, take out "
+                "their rows, or give a folder that holds both the list and the images."
             )
 
 
-def read_sheet(name: str, path: Path, rows: list[Row], resolver: Resolver) -> Sheet | None:
-    """None if the `rows` are not about images."""
+def read_sheet(
+    name: str, path: Path, tables: Iterable[list[Row]], resolver: Resolver
+) -> Sheet | None:
+    """From the first of the `tables` whose images are there. None if none is about images."""
+    first = None
+    for rows in tables:
+        if found := find_images(name, path, rows, resolver):
+            column, start = found
+            header = rows[start - 1].cells if start else []
+            sheet = _sheet(name, path, header, rows[start:], column, resolver)
+            if sheet.images:
+                return sheet
+            first = first or sheet
+    return first
 
-    def is_image(cell: str) -> bool:
-        return has_image_suffix(cell) or bool(resolver.matches(cell, name))
 
-    for column in _image_columns(path, rows[:SAMPLE]):
-        cells = [row.cell(column) for row in rows[:SAMPLE]]
-        found = [cell for cell in cells if is_image(cell)]
-        if (found and 2 * (len(set(found)) + 3) > len(cells)) or any(map(has_image_suffix, found)):
-            first = cells.index(found[0])
-            heads = [
-                x
-                for x in range(first)
-                if cells[x] and PATH_HEADING.fullmatch(plain_heading(cells[x]))
-            ]
-            head = heads[-1] if heads else first - 1
+def find_images(
+    name: str, path: Path, rows: list[Row], resolver: Resolver
+) -> tuple[int, int] | None:
+    """The column that names the images, and the first row that does."""
+    rows = rows[:SAMPLE]
+    width = max((len(row.cells) for row in rows), default=0)
+    columns = [[row.cell(at) for row in rows] for at in range(width)]
+    if (at := _column_of_files(path, columns)) is not None:
+        return at, _first_row(columns[at], next(filter(has_image_suffix, columns[at])))
+    for at in sorted(range(width), key=lambda at: -_heading_rank(columns[at])):
+        cells = columns[at]
+        ids = [cell for cell in cells if not _is_heading(cell) and resolver.matches(cell, name)]
+        if ids and 2 * len(set(ids)) > len(cells) - TITLE_ROWS:
+            start = _first_row(cells, ids[0])
+            heading = cells[start - 1] if start else ""
             # Any column of numbers would match some files, such as 1.jpg.
-            is_id = head >= 0 and (heads or plain_heading(cells[head]).endswith("id"))
-            if is_id or not all(map(str.isdigit, found)):
-                header = rows[head].cells if head >= 0 else []
-                return _sheet(name, path, header, rows[head + 1 :], column, resolver)
+            is_id = _is_heading(heading) or plain_heading(heading).endswith("id")
+            if is_id or not all(map(str.isdigit, ids)):
+                return at, start
     return None
 
 
-def _image_columns(path: Path, rows: Sequence[Row]) -> list[int]:
-    """Those that may name the images, the likeliest first."""
-    columns = range(max((len(row.cells) for row in rows), default=0))
-    cells = [[row.cell(column) for row in rows] for column in columns]
-    headed = [
-        x
-        for x in columns
-        if any(each and PATH_HEADING.fullmatch(plain_heading(each)) for each in cells[x][:5])
-    ]
-    files = [
-        x for x in columns if 2 * sum(map(has_image_suffix, cells[x][-9:])) > len(cells[x][-9:]) - 2
-    ]
-    files = [x for x in files if any(map(has_image_suffix, cells[x]))]
-    if len(files := [x for x in files if x in headed] or files) > 1:
-        stems = (
-            [each.replace("\\", "/").rpartition("/")[2] for each in cells[x][-3:]] for x in files
-        )
-        if len(set(map(tuple, stems))) > 1:
-            raise InputError(
-                f"{path} has several columns of paths. Head only the images' one 'path'."
-            )
-    return sorted(files, key=lambda x: -len(cells[x][-1])) or sorted(
-        columns, key=lambda x: x not in headed
-    )
+def _column_of_files(path: Path, columns: list[list[str]]) -> int | None:
+    """The one whose cells have the suffixes of images."""
+    counts = [sum(map(has_image_suffix, cells)) for cells in columns]
+    found = [at for at, x in enumerate(counts) if x and 2 * x > len(columns[at]) - TITLE_ROWS]
+    best = max((_heading_rank(columns[at]) for at in found), default=0)
+    found = [at for at in found if _heading_rank(columns[at]) == best]
+    files = {re.split(r"[\\/]", columns[at][-1])[-1] for at in found}
+    if len(files) > 1:
+        raise InputError(f"{path} has several columns of paths. Head only the images' one 'path'.")
+    return max(found, key=lambda at: len(columns[at][-1]), default=None)
+
+
+def _is_heading(cell: str) -> bool:
+    return bool(PATH_HEADING.fullmatch(plain_heading(cell)))
+
+
+def _heading_rank(cells: Sequence[str]) -> int:
+    """`image_id` is likelier than a bare `id` or `url`, and those than any other heading."""
+    headings = [plain_heading(each) for each in cells[:TITLE_ROWS] if _is_heading(each)]
+    return max((1 if each in ("id", "url", "code") else 2 for each in headings), default=0)
+
+
+def _first_row(cells: list[str], first_image: str) -> int:
+    """Below the heading if there is one, since the first images may be missing."""
+    first = cells.index(first_image)
+    return max((row + 1 for row in range(first) if _is_heading(cells[row])), default=first)
 
 
 def _sheet(
@@ -109,7 +125,6 @@ def _sheet(
 ) -> Sheet:
     rows = [row for row in rows if row.cells != header]  # as where files were joined end to end
     width = max(len(header), len(rows[0].cells))
-    headings = [(header[x:] or [""])[0] or f"column {x + 1}" for x in range(width)]
     kept, images, missing = [], [], []
     for row in rows:
         if any(row.cells[width:]):
@@ -127,11 +142,13 @@ def _sheet(
                 missing.append(cell)
             case several:
                 raise InputError(
-                    f"In {path}, {cell!r} may be any of {listing(several)}. Give whole paths "
-                    "there, or leave the others out with --exclude."
+                    f"In {path}, {cell!r} may be any of {listing(several)}. Write whole paths "
+                    "there, or give the folder and leave the others out with --exclude."
                 )
     columns: dict[str, list[str]] = {}
-    for at in (x for x in range(width) if x != column):
-        heading = f"{headings[at]} {at + 1}" if headings[at] in columns else headings[at]
+    for at in (each for each in range(width) if each != column):
+        heading = Row(0, header).cell(at)
+        if not heading or heading in columns:
+            heading = f"column {at + 1}"
         columns[heading] = [row.cell(at) for row in kept]
     return Sheet(name, path, [row.line for row in kept], images, columns, bool(header), missing)

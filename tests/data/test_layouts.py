@@ -12,7 +12,7 @@ from helpers import QUICK, cli, cli_json, events_of, noisy, stopped
 from PIL import Image
 
 import hesm
-from hesm.data import Selection, Split, find, load
+from hesm.data import Files, Selection, Split, find, load
 
 COLOURS = {"cat": (200, 40, 40), "dog": (40, 40, 200)}
 RNG = np.random.default_rng(0)
@@ -118,6 +118,76 @@ READ = {
             write("a.csv", "folder,file,kind\n", "images,{name},{c}", images(FLAT)),
             images("docs/{id}.jpg"),
         ),
+        16,
+    ),
+    "masks under a name with a mask's word": (
+        lambda: masks(
+            images("Set_with_GT/{c}/{c} ({n}).png"), "Set_with_GT/{c}/{c} ({n})_mask.png"
+        ),
+        16,
+    ),
+    "masks with another prefix": (
+        lambda: masks(images("{c}/img_{id}.jpg"), "{c}/mask_{id}.png"),
+        16,
+    ),
+    "masks with any ending": (lambda: masks(images("{c}/{id}.bmp"), "{c}/{id}_anno.bmp"), 16),
+    "splits with a prefix": (
+        lambda: (images("pets_train/{c}.{n}.jpg"), images("pets_test/{id}.jpg")),
+        16,
+    ),
+    "names with changed copies": (lambda: (images("{c}_{n}.jpg"), images("{c}_aug_{n}.jpg")), 32),
+    "names beside a list of folds": (
+        lambda: write("a.csv", "file,fold,patient_id\n", "{name},{two},{n}", images("{c}.{n}.jpg")),
+        16,
+    ),
+    "splits in JSON": (
+        lambda: write_json(
+            "a.json", {x: [y["path"] for y in images("{c}/{id}.jpg")] for x in ("train", "val")}
+        ),
+        (16, 16, 0),
+    ),
+    "a test list with other columns": (
+        lambda: (
+            write("train.csv", "id,flash,target\n", "{stem},{two},{c}", images(FLAT)),
+            write("test.csv", "id,flash\n", "{stem},{two}", images(FLAT)),
+        ),
+        16,
+    ),
+    "a test list with placeholders": (
+        lambda: (
+            write("train.csv", "id,target\n", "{stem},{c}", images(FLAT)),
+            write("test.csv", "id,target\n", "{stem},0", images(FLAT)),
+        ),
+        16,
+    ),
+    "a row number and an id": (
+        lambda: write(
+            "a.csv",
+            "id,image_id,label\n",
+            "{at},{stem},{c}",
+            [x | {"at": 15 - at} for at, x in enumerate(images(FLAT))],
+        ),
+        16,
+    ),
+    "a flag for each split": (
+        lambda: write(
+            "a.csv",
+            "file,y,is_val,is_test\n",
+            "{name},{c},{v},{t}",
+            [x | {"v": x["four"] == 1, "t": x["four"] == 2} for x in images(FLAT)],
+        ),
+        (8, 4, 4),
+    ),
+    "words as columns": (
+        lambda: write("a.txt", "file label case\n", "{name} {c} p{n}", images(FLAT)),
+        16,
+    ),
+    "an id before the path": (lambda: write("a.txt", "", "p{id} {name} {c}", images(FLAT)), 16),
+    "annotations without a suffix": (
+        lambda: [
+            write("Annotation/{c}/{stem}".format(**x), "<bndbox>", "")
+            for x in images("Images/{c}/{id}.jpg")
+        ],
         16,
     ),
     "one-hot": (
@@ -297,6 +367,31 @@ STOPPED = {
         "no labels.*--labels",
         {"labels": r"\d(\D+)\.jpg"},
     ),
+    "a copy inside": (
+        lambda: (images("{c}/{id}.jpg"), images("again/{c}/{id}.jpg")),
+        "--exclude 'again'",
+        {"exclude": ["again"]},
+    ),
+    "a number that may be the class": (
+        lambda: images("{c}{two}_{id}.jpg"),
+        "--labels names: .*\n  --labels .*'cat0'",
+        {"labels": "names"},
+    ),
+    "names against a column": (
+        lambda: write("a.csv", "path,room\n", "{path},r{two}", images("{c}.{n}.jpg")),
+        "--labels room: .*\n  --labels names",
+        {"labels": "names"},
+    ),
+    "one-hot beside a column": (
+        lambda: write("a.csv", "path,room,cat,dog\n", "{path},r{four},{cat},{dog}", images(FLAT)),
+        "--labels one-hot: .*\n  --labels room",
+        {"labels": "one-hot"},
+    ),
+    "a stray list": (
+        lambda: write("a.csv", "path,set\n", "{path},A{two}", images("{c}/{id}.jpg")),
+        "the split 'A0'.*--exclude 'a.csv'",
+        {"exclude": ["a.csv"]},
+    ),
     "YOLO": (
         lambda: [
             write(f"labels/{x['stem']}.txt", "0 0.5 0.5 0.2 0.2", "")
@@ -331,6 +426,7 @@ REFUSED = {
         },
     ),
     "nearly all its images in 'images'": lambda: (images(FLAT, 30), images("logo/{id}.jpg", 2)),
+    "no images in 'bird'": lambda: (images("{c}/{id}.jpg"), images("bird/{id}.tga")),
     "segmentation": lambda: masks(images(FLAT), "masks/{id}.png"),
     "several labels each.*'cat 0'": lambda: write(
         "a.csv", "", "{path},{c}{more}", [x | {"more": " 0" * x["two"]} for x in images(FLAT)]
@@ -426,6 +522,22 @@ def test_hesm_data_shows_what_a_run_uses():
     shown = hesm.inspect_data("d", **flags)
     for folder in ("a", trained.folder):
         assert events_of(folder, "start")[0]["data"]["survey"]["counts"] == shown.counts
-    page = Path(hesm.report("a").path).read_text()
+    page = Path(hesm.report("a").page).read_text()
     assert "each folder is a class" in page and 'id="samples"' in page
     assert "masks of other images" in cli("data", "d").stdout.replace("\n    ", " ")
+
+
+def test_persons_that_are_the_classes_are_no_groups():
+    images("person{four}/{id}.jpg")
+    assert find("d").groups is None
+
+
+@pytest.mark.parametrize("source", ["d", "d/a.csv"])
+def test_the_first_rules_read_as_the_first_releases_did(source):
+    rows = images("{c}/{id}.jpg")
+    masks(rows[:4], "{c}/{id}.png")
+    write("a.csv", "path,source,is_valid\n", "{path},{c}|x,{id}", rows)
+    Image.new("RGB", (600, 500)).save("d/big.jpg")
+    catalogue = find(source, Selection(rules=1))
+    assert len(catalogue.store) == (20 if source == "d" else 16) and not catalogue.splits.any()
+    assert Files("d", ["big.jpg"]).read(0, rules=1, side=16).upright_size == (500, 600)

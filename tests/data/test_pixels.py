@@ -153,6 +153,14 @@ def test_a_hot_pixel_does_not_set_the_range():
     assert find("d").pixel_rule.value_range == pytest.approx((0, 4095), abs=5)
 
 
+@pytest.mark.parametrize(("count", "value"), [(18, 65535), (1, 60_000)])
+def test_nor_does_burned_in_text_or_one_odd_image(count, value):
+    images = np.random.default_rng(0).integers(4096, size=(18, 64, 64), dtype=np.uint16)
+    images[:count, :5] = value
+    write_set(lambda path, image: Image.fromarray(image).save(path), "png", images)
+    assert find("d").pixel_rule.value_range == pytest.approx((0, 4095), abs=5)
+
+
 def test_the_rule_travels_with_the_model():
     write_set(DEEP["12-bit colour PNG"][1], "png")
     folder = hesm.search("d", **QUICK).folder

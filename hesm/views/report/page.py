@@ -82,7 +82,7 @@ class Page:
             notes=self._notes,
             survey=survey and survey_facts(survey),
             counts=survey and count_rows(survey),
-            samples=self.samples * with_samples,
+            samples=self.samples if with_samples else [],
             graphs=self.graphs,
             charts=self.charts,
             duration=duration,
