@@ -59,7 +59,7 @@ def report(
         write_output(path, page.html().encode())
         shared = page.html(with_samples=False) if tracking and stored.mlflow else None
         if figures:
-            for each in (*page.graphs, *page.charts):
+            for each in (*page.graphs, *page.samples, *page.charts):
                 saved.append(Path(figures, f"{each.name}.{format}").expanduser())
                 write_output(saved[-1], canvas.render(each.figure, format))
     run_id, notes = _log(stored, path.name, shared) if shared else (None, [])

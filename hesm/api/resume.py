@@ -12,7 +12,12 @@ from hesm.runs.components import is_name
 from hesm.runs.config import combine
 from hesm.runs.origin import Origin
 from hesm.runs.result import Result, summarise
-from hesm.runs.resuming import changed_settings, check_can_resume, is_published
+from hesm.runs.resuming import (
+    changed_settings,
+    check_can_resume,
+    check_same_objective,
+    is_published,
+)
 from hesm.runs.stored import BUDGETS, StoredRun
 
 
@@ -25,6 +30,7 @@ def resume(
     data: Any = None,
     table: PathLike | None = None,
     objective: Callable[[dict[str, Any]], float] | None = None,
+    same_objective: bool = False,
     model: Callable[[dict[str, Any], int], Any] | None = None,
     choices: Mapping[str, Iterable[Any]] | None = None,
     surrogate: Any = None,
@@ -49,6 +55,7 @@ def resume(
         data: Where the same images are now, or the same images in memory.
         table: Where the same CSV table is now.
         objective: The function that the search was given.
+        same_objective: Say that `objective` scores as before, although its code has changed.
         model: The function that built the run's networks.
         choices: The choices, if they held objects other than numbers and text.
         surrogate: The surrogate, if it was an object.
@@ -84,6 +91,8 @@ def resume(
             run.continue_journal()
             return with_mapping(run.publish_result(), stored.config, choices)
         check_can_resume(stored, objects, is_extended)
+        if objective and not same_objective:
+            check_same_objective(stored, objective)
         config = combine(stored.config | changes)
         if stored.is_training:
             from hesm.runner.training import train_on_images

@@ -1,10 +1,11 @@
 """Flags and output that several commands share."""
 
 import json
+import os
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
 
 import click
 
@@ -32,9 +33,22 @@ METAVARS = {
 def _reserve_stdout(context: click.Context, flag: click.Parameter, as_json: bool) -> bool:
     """What a plugin prints must not end up in the JSON."""
     if as_json:
-        context.meta["stdout"] = sys.stdout
+        is_real = sys.stdout is sys.__stdout__
+        context.meta["stdout"] = context.with_resource(_own_stdout()) if is_real else sys.stdout
         context.with_resource(redirect_stdout(sys.stderr))
     return as_json
+
+
+@contextmanager
+def _own_stdout() -> Iterator[TextIO]:
+    """Meanwhile, what C libraries and other programs write there goes to standard error."""
+    sys.stdout.flush()
+    with os.fdopen(os.dup(1), "w") as own:
+        os.dup2(2, 1)
+        try:
+            yield own
+        finally:
+            os.dup2(own.fileno(), 1)
 
 
 json_flag = click.option(

@@ -2,6 +2,7 @@
 
 from hesm.core.categorical import CategoricalSpace, Picks
 from hesm.core.errors import InputError, SearchError, unknown
+from hesm.core.files import read_text
 from hesm.core.graph import Edge, Graph
 from hesm.core.history import History
 from hesm.core.interfaces import Evaluator, Optimizer, WeightSharingModel
@@ -52,5 +53,6 @@ __all__ = [
     "derive_rng",
     "derive_seed",
     "hookimpl",
+    "read_text",
     "unknown",
 ]

@@ -35,6 +35,8 @@ class WeightSharingModel(Component, ABC):
 class Evaluator(Component, ABC):
     """Decides, for one generation, who is predicted and who is measured at which level."""
 
+    waits_for_results = False  # if so, a generation begins only once all earlier trials have ended
+
     @abstractmethod
     def demand(self, history: History) -> int:
         """How many candidates the next generation should have. Zero ends the search."""

@@ -54,7 +54,17 @@ class Journal:
 
 def read_journal(path: Path) -> list[Event]:
     """All complete lines. A kill can tear the last one, which then has no line end."""
-    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+    events = []
+    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], 1):
+        if line.strip():
+            try:
+                event = json.loads(line)
+            except ValueError:
+                event = None
+            if not (isinstance(event, dict) and event.keys() >= {"event", "elapsed"}):
+                raise ValueError(f"line {number} is not an event")
+            events.append(event)
+    return events
 
 
 def select(events: Iterable[Event], kind: str) -> list[Event]:

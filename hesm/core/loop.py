@@ -59,6 +59,8 @@ def search(
 ) -> Measurement:
     """Search, going on from whatever the journal holds, and return the winner's measurement."""
     journal, executor = journal or Journal(None), executor or InProcess(measurer)
+    if Replay(journal).is_slow:
+        journal.write("rebase")
     if Replay(journal).upcoming:
         try:
             return Search(copy.deepcopy(method), measurer, executor, journal, budget, seed).run()
@@ -134,6 +136,8 @@ class Search:
             if not candidates:
                 break
             self._run_generation(candidates)
+            if self._method.evaluator.waits_for_results:
+                self._collect(leave=0)
             if history.generation == last or self._is_stuck():
                 break
             history.generation += 1

@@ -109,7 +109,7 @@ def attempt(worker: Worker, trial: Trial, job: Any) -> Outcome:
             outcome = worker.measure(trial, job)
         if not math.isfinite(outcome.score):
             raise ValueError(f"the score is {outcome.score}")
-    except (Exception, Hung) as error:
+    except (Exception, Hung, SystemExit) as error:
         return failure(error, time.perf_counter() - started)
     return outcome
 

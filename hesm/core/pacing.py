@@ -108,7 +108,7 @@ class Pacer:
     def limit(self, level: int) -> float | None:
         """The seconds after which a trial counts as hung."""
         if self._budget.trial_seconds:
-            return self._budget.trial_seconds
+            return self._budget.trial_seconds if self._budget.trial_seconds < math.inf else None
         known = [seconds for at, seconds in self._longest.items() if at <= level]
         seconds = HANG_FACTOR * max(known) if known else self._budget.seconds
         return seconds if seconds is None else max(seconds, MIN_HANG_SECONDS)

@@ -16,6 +16,7 @@ from hesm.core.seeds import derive_seed
 from hesm.core.space import SearchSpace
 from hesm.core.surrogate import Architectures, Surrogate
 
+HUGE = 1e30  # larger scores would overflow a surrogate, whose numbers may have 32 bits
 CACHED_FEATURES = 4096
 
 
@@ -44,7 +45,9 @@ class Predictor:
         with self._timed():
             scores = np.array([each.score for each in measurements])
             scores[np.isnan(scores)] = np.nanmin(scores)
-            targets, self._to_score = _quantiles(scores) if by_rank else (scores, lambda x: x)
+            targets, self._to_score = (
+                _quantiles(scores) if by_rank else (scores.clip(-HUGE, HUGE), lambda x: x)
+            )
             self._fitted_on = [each.architecture for each in measurements]
             self._target_spread = float(targets.std()) or 1.0
             self._surrogate.fit(
@@ -113,6 +116,7 @@ def _quantiles(scores: Array) -> tuple[Array, Callable[[Array], Array]]:
     values, which, counts = np.unique(scores, return_inverse=True, return_counts=True)
     shares = (counts.cumsum() - counts / 2) / len(scores)
     quantiles = np.array([NormalDist().inv_cdf(share) for share in shares.tolist()])
+    values = values.clip(-(HUGE**4), HUGE**4)
     upper = len(values) // 2  # outside the known scores, go on at the slope of their better half
     slope = (values[-1] - values[upper]) / (quantiles[-1] - quantiles[upper] or 1)
 

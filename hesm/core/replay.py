@@ -12,6 +12,7 @@ from hesm.core.journal import Event, Journal, select
 
 LOOP_EVENTS = {"phase", "measurement", "rejection", "generation", "timeout", "rebase"}
 IDENTITY = ("event", "name", "architecture", "level", "check")
+LONGEST_REPLAY = 5.0  # seconds of the surrogate
 
 
 class Diverged(Exception):
@@ -32,6 +33,12 @@ class Replay:
     @property
     def upcoming(self) -> Event | None:
         return self._ahead[0] if self._ahead else None
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether replaying would take long, and about as long as measuring did."""
+        fitting = sum(each["surrogate_seconds"] for each in select(self._ahead, "generation"))
+        return fitting > max(LONGEST_REPLAY, self._ahead[-1]["elapsed"] / 4 if self._ahead else 0)
 
     @property
     def given_phase(self) -> str | None:

@@ -2,14 +2,22 @@
 
 import os
 import shutil
-import tempfile
+import uuid
+import zlib
 from collections.abc import Callable
+from functools import partial, reduce
 from hashlib import blake2b
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_cache_path
 
 from hesm.core import InputError
+
+CHECKSUMS = "checksums"
+SOURCES_IN_USE = 8  # a process keeps its claim on the latest few
+
+_in_use: dict[Path, BaseFileLock] = {}
 
 
 def cache_folder(*names: str) -> Path:
@@ -33,22 +41,71 @@ def file_version(path: Path) -> str:
 
 
 def cached(source: str, version: str, variant: str, fill: Callable[[Path], None]) -> Path:
-    """The folder that `fill` wrote for this version of a source. Older versions are removed."""
-    home = cache_folder("data", digest(source))
-    current = digest(version)
-    entry = home / f"{current}-{variant}"
-    if not entry.exists():
+    """The folder that `fill` wrote for this version of a source. A damaged one is written again."""
+    home, current = cache_folder("data", digest(source)), digest(version)
+    entry, draft = home / f"{current}-{variant}", home / "partial"
+    with FileLock(home.with_suffix(".lock")):  # so a draft that is there is from a killed run
+        _use(entry)
         for other in home.iterdir():
-            if not other.name.startswith(current):
+            if not other.name.startswith(current) and not _is_in_use(other):
                 shutil.rmtree(other, ignore_errors=True)
-        with tempfile.TemporaryDirectory(prefix=f"{current}-partial-", dir=home) as partial:
-            fill(Path(partial))
+        if not _is_whole(entry):
+            shutil.rmtree(entry, ignore_errors=True)
+            draft.mkdir()
             try:
-                Path(partial).rename(entry)
-            except OSError:
-                if not entry.exists():  # else another process got there first
-                    raise
+                fill(draft)
+                (draft / CHECKSUMS).write_bytes(_checksums(draft))
+                draft.rename(entry)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     return entry
+
+
+def _checksums(folder: Path) -> bytes:
+    lines = []
+    for path in sorted(each for each in folder.iterdir() if each.name != CHECKSUMS):
+        with path.open("rb") as file:
+            blocks = iter(partial(file.read, 2**20), b"")
+            lines.append(f"{path.name} {reduce(lambda x, y: zlib.crc32(y, x), blocks, 0)}")
+    return "\n".join(lines).encode()
+
+
+def _is_whole(entry: Path) -> bool:
+    try:
+        return (entry / CHECKSUMS).read_bytes() == _checksums(entry)
+    except OSError:
+        return False
+
+
+def _users(entry: Path) -> tuple[Path, str]:
+    """The folder of the locks that processes hold on an entry, and how their names begin."""
+    return cache_folder("users"), f"{entry.parent.name}-{entry.name.partition('-')[0]}"
+
+
+def _use(entry: Path) -> None:
+    """Keep other processes from removing this version, which our workers may yet open."""
+    folder, start = _users(entry)
+    lock = FileLock(folder / f"{start}-{uuid.uuid4().hex}", thread_local=False)
+    lock.acquire()
+    finished = [_in_use.pop(entry.parent, None)]
+    _in_use[entry.parent] = lock
+    if len(_in_use) > SOURCES_IN_USE:
+        finished.append(_in_use.pop(next(iter(_in_use))))
+    for each in filter(None, finished):
+        each.release()
+        Path(each.lock_file).unlink(missing_ok=True)
+
+
+def _is_in_use(entry: Path) -> bool:
+    folder, start = _users(entry)
+    for path in folder.glob(f"{start}-*"):
+        try:
+            with FileLock(path, blocking=False):
+                pass
+        except Timeout:
+            return True
+        path.unlink(missing_ok=True)
+    return False
 
 
 def require_room(size: int, purpose: str) -> None:

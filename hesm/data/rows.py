@@ -14,6 +14,7 @@ from hesm.core.files import read_text
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: commas also occur within numbers and names
 SNIFFED_ROWS = 200
+NUMBER = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.I)
 
 
 class Row(NamedTuple):
@@ -38,7 +39,14 @@ def parse_rows(text: str, path: Path) -> list[Row]:
         rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"Cannot read {path} as a table: {error}. Check its quotes.") from None
-    return [row for row in rows if any(row.cells) and not row.cells[0].startswith("# ")]
+    rows = [row for row in rows if any(row.cells)]
+    data = [row for row in rows if not row.cells[0].startswith("# ")]
+    comments = [row for row in rows if data and row.line < data[0].line]
+    if comments and any(map(NUMBER.fullmatch, " ".join(data[0].cells).split())):
+        line, (first, *others) = comments[-1]
+        if len(others) + 1 == len(data[0].cells):  # NumPy writes the headings as a comment
+            return [Row(line, [first.removeprefix("# ").strip(), *others]), *data]
+    return data
 
 
 def check_spelling(path: Path, names: Iterable[str]) -> None:

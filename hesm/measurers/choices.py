@@ -12,6 +12,7 @@ from hesm.core import InputError, Picks
 
 CHOICES = "choices"  # the name of the space that searches them
 MAX_VALUES = 100_000  # are read from one choice, in case it is an endless iterator
+PLAIN = (bool, int, float, str)
 EXAMPLE = 'choices={"depth": [2, 4, 8], "op": ["conv", "sep"]}'
 
 
@@ -22,10 +23,12 @@ class ChoiceValues:
         if not isinstance(choices, Mapping) or not choices:
             raise InputError(f"The choices must be a dict of lists, such as {EXAMPLE}.")
         self.values = {name: _listed(name, values) for name, values in choices.items()}
+        if len(set(map(str, choices))) < len(choices):
+            raise InputError(f"Two of the choices {list(choices)} print alike. Rename one.")
 
     @property
     def labels(self) -> dict[str, list[Any]]:
-        return {str(name): list(map(_label, values)) for name, values in self.values.items()}
+        return {str(name): _labels(values) for name, values in self.values.items()}
 
     @property
     def has_objects(self) -> bool:
@@ -48,11 +51,22 @@ def _listed(name: str, values: Any) -> list[Any]:
     ordered = sorted(values, key=repr) if isinstance(values, Set) else values
     distinct: dict[Any, Any] = {}
     for value in islice(ordered, MAX_VALUES):
-        is_plain = isinstance(value, np.generic | int | float | str)
-        distinct.setdefault(repr(_label(value)) if is_plain else id(value), value)
+        plain = value.item() if isinstance(value, np.generic) else value
+        distinct.setdefault(repr(plain) if type(plain) in PLAIN else id(value), value)
     if not distinct:
         raise InputError(f"The choice {name!r} has no values.")
     return list(distinct.values())
+
+
+def _labels(values: list[Any]) -> list[Any]:
+    """Objects that print alike, such as two lambdas, are told apart by their place in the list."""
+    labels = list(map(_label, values))
+    taken = {repr(x) for x, value in zip(labels, values, strict=True) if x is value}
+    for place, value in enumerate(values):
+        while labels[place] is not value and repr(labels[place]) in taken:
+            labels[place] = f"{labels[place]} #{place + 1}"
+        taken.add(repr(labels[place]))
+    return labels
 
 
 def _label(value: Any) -> bool | int | float | str:

@@ -104,8 +104,6 @@ class Run:
         try:
             text = tomli_w.dumps(current_config(self.journal.events))
             replace_file(self.folder / CONFIG_FILE, text.encode(errors="replace"))
-            with storing(self.folder):
-                (self.folder / RESULT_FILE).unlink(missing_ok=True)  # the run is being extended
             self._start_tracker()
             yield
         except BaseException as error:

@@ -1,11 +1,14 @@
 """Assembles and runs a search on a table or on the user's objective."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 from hesm.core import InputError
 from hesm.core.loop import Method, search
 from hesm.core.measurer import Measurer
 from hesm.data.cache import digest
+from hesm.measurers.fingerprint import fingerprint
 from hesm.measurers.objective import ObjectiveMeasurer
 from hesm.runner.choices import choices_space, with_mapping
 from hesm.runner.run import Run
@@ -17,7 +20,7 @@ from hesm.runs.tables import IMAGE_SETTINGS, open_table, table_measurer
 from hesm.workers import open_backend
 
 DEFAULT_TRIALS = 50
-IMAGE_ONLY = {"data", "data_rules", "split_seed", "device", "checkpoint_interval"}
+IMAGE_ONLY = {"data", "split_seed", "device", "checkpoint_interval"}
 
 
 def search_table(run: Run, config: Config, components: Components) -> Result:
@@ -59,6 +62,7 @@ def search_objective(
         digest=digest(repr(values.labels)),
         objects=["objective", *["choices"] * values.has_objects, *components.unnamed],
         objective=getattr(objective, "__name__", type(objective).__name__),
+        fingerprint=fingerprint(objective),
     )
 
 
@@ -73,7 +77,9 @@ def _search(
 ) -> Result:
     settings = settings.with_default_budget(DEFAULT_TRIALS)
     document = settings.model_dump(exclude=IMAGE_ONLY) | components.sections
+    # Only the user knows how long their function may take.
     budget = settings.budget(run.deadline(settings.time))
+    budget = replace(budget, trial_seconds=settings.trial_timeout or math.inf)
     name = components.label(settings.table or facts["objective"], settings.seed)
     with (
         open_backend(settings.ray, settings.workers) as backend,

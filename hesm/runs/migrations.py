@@ -15,7 +15,7 @@ RENAMED_OPTIONS = {"hierarchical": {"roam": "novelty"}}  # by component
 def migrate_journal(events: Sequence[Event]) -> list[Event]:
     """The first event keeps its `format`, which is that of the file."""
     start, *rest = _journal_from_1(events) if events[0]["format"] == 1 else events
-    if "data" in start:
+    if "data" in start or "table" in start["config"]:
         start = start | {"config": {"data_rules": 1} | start["config"]}
     return [start, *rest]
 

@@ -1,10 +1,12 @@
 """What may change when a stored run goes on, and what it needs in order to."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from hesm.core import InputError
 from hesm.core.journal import select
+from hesm.measurers.fingerprint import fingerprint
 from hesm.runs.config import combine
 from hesm.runs.settings import Settings
 from hesm.runs.stored import BUDGETS, CHECKPOINTS, RESULT_FILE, StoredRun
@@ -42,7 +44,26 @@ def _check_budget(stored: StoredRun, wanted: Settings) -> None:
 def is_published(stored: StoredRun) -> bool:
     """Whether the result is written, and MLflow has everything."""
     is_sent = stored.events[-1]["event"] == "sent" or not stored.start["tracking"]
-    return is_sent and (stored.folder / RESULT_FILE).exists()
+    try:  # the file may be from before the run was extended
+        seconds = json.loads((stored.folder / RESULT_FILE).read_bytes())["seconds"]
+    except OSError, ValueError, KeyError, TypeError:
+        return False
+    return is_sent and seconds == select(stored.events, "end")[-1]["elapsed"]
+
+
+def check_same_objective(stored: StoredRun, objective: Any) -> None:
+    start = stored.start
+    if "fingerprint" in start:
+        is_same = fingerprint(objective) == start["fingerprint"]
+    else:  # an older run knows at most the name
+        name = getattr(objective, "__name__", type(objective).__name__)
+        is_same = start.get("objective", name) == name
+    if not is_same:
+        raise InputError(
+            f"This objective is not the one that the run began with ({start['objective']}), so old "
+            "and new scores might not compare. If they do, give same_objective=True. If not, start "
+            "a new run."
+        )
 
 
 def check_can_resume(stored: StoredRun, objects: Mapping[str, Any], is_extended: bool) -> None:

@@ -30,7 +30,7 @@ class Settings(Options):
         None, description="Images that share this column or regex stay in one split; or none."
     )
     data_rules: int = Field(
-        RULES, ge=1, le=RULES, description="1 reads and splits images as hesm 0.2 did."
+        RULES, ge=1, le=RULES, description="1 reads images and tables as hesm 0.2 did."
     )
     table: str | None = Field(
         None, description="Look scores up instead of training: a CSV file, or nb201:cifar10."
@@ -56,7 +56,7 @@ class Settings(Options):
     )
     ray: str | None = Field(None, description="A Ray cluster to measure on: HOST:PORT, or auto.")
     trial_timeout: Seconds | None = Field(
-        None, description="A candidate fails after this long; unset, after 50 times the longest."
+        None, description="A trial fails after this long; on images, by default 50× the longest."
     )
     checkpoint_interval: Seconds = Field(30.0, description="How often a long training is saved.")
 

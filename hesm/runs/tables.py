@@ -21,7 +21,9 @@ def open_table(config: Config) -> Table:
     if path.is_file():
         chosen, _ = config.choice("space", CHOICES)
         space = None if chosen == CHOICES else (chosen, config.build("space"))
-        return read_table(path.absolute(), settings.score, settings.columns, space)
+        return read_table(
+            path.absolute(), settings.score, settings.columns, space, settings.data_rules
+        )
     if plugin not in installed().names("table"):
         raise InputError(
             f"There is no file {path.absolute()}. Give a CSV file, or a name like nb201:cifar10."

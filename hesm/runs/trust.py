@@ -29,6 +29,7 @@ class Trust:
     runners_up: int  # that met the winner under equal conditions
     tied: int  # of those, how many it did not clearly beat
     equal_steps: bool  # False if the clock cut some of them short
+    behind: int = 0  # how many of them scored higher than it did
 
 
 def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
@@ -53,13 +54,14 @@ def assess_trust(events: Sequence[Event], winner: int) -> Trust | None:
     rivals = dict(fields[-1]) if fields else {}
     own = rivals.pop(best["architecture"], best)
     tied = sum(not _clearly_beats(own, rival) for rival in rivals.values())
+    behind = sum(rival["score"] > own["score"] for rival in rivals.values())
     finals = [x["metrics"] for x in (own, *rivals.values()) if x["final"]]
     images = [each["steps"] * each["batch_size"] for each in finals]
     # Networks with different batch sizes may differ by a part of a batch.
     is_equal = not finals or max(images) - min(images) < max(x["batch_size"] for x in finals)
     is_equal = is_equal or "allowed_seconds" in finals[0]  # they were given equal time instead
     margin = Z_95 * best["metrics"]["score_error"]
-    return Trust(margin, agreements, len(rivals), tied, equal_steps=is_equal)
+    return Trust(margin, agreements, len(rivals), tied, is_equal, behind)
 
 
 def _ranked_by(event: Event) -> float:

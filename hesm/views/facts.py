@@ -37,7 +37,12 @@ def trust_in_words(trust: Trust) -> list[str]:
         for x in trust.agreements
         if x.tau is not None
     ]
-    if trust.tied:
+    if trust.behind:
+        said.append(
+            f"The winner scored lower than {trust.behind} of its {trust.runners_up} runners-up on "
+            "the validation images. It went on for its lower loss or cost."
+        )
+    elif trust.tied:
         said.append(
             f"The winner cannot be told from {trust.tied} of its {trust.runners_up} runners-up: "
             "it has no lead beyond the noise of the validation images."

@@ -167,7 +167,7 @@ class Terminal:
     def _advance(self, event: Event, within_phase: float) -> None:
         elapsed, allowed = event["elapsed"], self._start["config"].get("time")
         fraction = self._phase["share_done"] + self._phase["share"] * min(within_phase, 1)
-        details: list[object] = [f"best {self._score(self._best[1])}"] if self._best else []
+        details: list[object] = [f"top score {self._score(self._best[1])}"] if self._best else []
         if allowed:
             fraction = min(elapsed / allowed, 1)
             details.append(Countdown(allowed - elapsed, self._start["fills_time"]))

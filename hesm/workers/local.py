@@ -11,12 +11,14 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import loky
 import numpy as np
+import psutil
 from loky.backend import resource_tracker
 
 from hesm.core import SearchError
@@ -41,7 +43,7 @@ class Mapped(NamedTuple):
 
 Payload = tuple[bytes, list[Mapped]]  # a pickle, and the arrays that it refers to
 
-_worker: Worker  # in a worker's process
+_payload: Payload  # of the worker, in a worker's process
 
 
 class Processes:
@@ -100,8 +102,13 @@ class Processes:
         return Mapped(str(path), layout)
 
     def _start(self, slot: int) -> tuple[Any, Future[None]]:
-        pool = loky.ProcessPoolExecutor(1, env=self._environments[slot])
-        return pool, pool.submit(_initialise, os.getpid(), self._payload)
+        pool = loky.ProcessPoolExecutor(
+            1,
+            initializer=_initialise,  # loky replaces a process whose memory has grown
+            initargs=(os.getpid(), self._payload),
+            env=self._environments[slot],
+        )
+        return pool, pool.submit(_warm_up)
 
     def _measure(self, trial: Trial, job: Payload) -> Outcome:
         slot = self._idle.get()
@@ -123,11 +130,21 @@ class Processes:
 
 
 def _initialise(driver: int, worker: Payload) -> None:
-    global _worker
+    global _payload
     gc.set_threshold(20_000)  # makes importing torch quicker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_die_with, args=[driver], daemon=True).start()
-    _worker = _unpack(worker)
+    _payload = worker
+
+
+@cache
+def _worker() -> Worker:
+    return _unpack(_payload)
+
+
+def _warm_up() -> None:
+    """Apart from `_initialise`, so that an error reaches the driver."""
+    _worker()
 
 
 def _unpack(payload: Payload) -> Any:
@@ -141,10 +158,12 @@ def _map_file(path: str) -> np.memmap:
 
 
 def _die_with(driver: int) -> None:
-    while os.getppid() == driver:
-        time.sleep(0.2)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     os._exit(1)
 
 
 def _answer(trial: Trial, job: Payload) -> bytes:
-    return answer(_worker, trial, _unpack(job))
+    return answer(_worker(), trial, _unpack(job))

@@ -113,6 +113,7 @@ class SurrogateOnly(Evaluator):
 
     Options = ScreeningOptions
     options: ScreeningOptions
+    waits_for_results = True
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

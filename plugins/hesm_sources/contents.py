@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hesm.core.files import read_text
+from hesm.core import read_text
 from hesm.data import Files, Tree, image_suffixes
 
 # Formats that count as images, to be named as unreadable later.

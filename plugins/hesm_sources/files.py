@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from hesm.core import InputError
-from hesm.core.files import read_text
+from hesm.core import InputError, read_text
 from hesm.data import Catalogue, Files, Selection, Source, Split, file_version, scan
 from hesm_sources import columns, legacy
 from hesm_sources.annotations import has_boxes

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hesm.core import InputError
-from hesm.core.files import read_text
+from hesm.core import InputError, read_text
 from hesm.data import SPLIT_NAMES, Place, Split, Tree, parse_rows, split_named, subfolders
 from hesm_sources.columns import LABEL_HEADINGS, names_splits
 from hesm_sources.reading import Reading

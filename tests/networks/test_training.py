@@ -77,11 +77,11 @@ def test_divergence_is_an_error_not_a_score():
 
 def test_batches_are_full_and_an_epoch_shows_each_image_once():
     loader = BatchLoader(load(find(colour_arrays(11))), CPU)
-    assert len(loader.data.train) == 21
+    assert len(loader.data.train) == 22
     batches = loader.training(Recipe(batch_size=10, shift=0), 0)
     images = torch.cat([next(batches)[0] for _ in range(3)])
     assert len(images) == 30
-    assert len(images[:21].unique(dim=0)) == len(images.unique(dim=0)) == 21
+    assert len(images[:22].unique(dim=0)) == len(images.unique(dim=0)) == 22
 
 
 def test_batches_can_start_from_any_step():

@@ -52,7 +52,7 @@ def test_candidates_are_probed_and_leaders_tuned(result):
     rows = trial_rows(result.folder)
     assert {row["status"] for row in rows} == {"ok"}
     assert [int(row["steps"]) for row in rows if row["stage"] == "candidate"] == [0] * 9
-    assert (rows[-1]["stage"], rows[-1]["steps"]) == ("winner", "21")
+    assert (rows[-1]["stage"], rows[-1]["steps"]) == ("winner", "20")
     assert result.predicted > 0 and result.savings.T > 0
 
 

@@ -50,6 +50,7 @@ def test_every_part_is_visible(opened):
         "predictions",
         "pareto",
         "time",
+        "samples",
         "confusion",
         "curves",
     ):
@@ -59,7 +60,7 @@ def test_every_part_is_visible(opened):
     assert "Estimated saving" in page.inner_text("#eq6")
     assert page.inner_text("#command").startswith("hesm run --config '")
     assert "[surrogate]" not in page.inner_text("body")
-    page.click("summary")
+    page.click("summary:text('config.toml')")
     assert "[surrogate]" in page.inner_text("body")
 
 

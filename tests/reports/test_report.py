@@ -108,7 +108,14 @@ def test_its_command_repeats_the_search():
 def test_its_command_repeats_a_training(photos):
     hesm.train(DARTS_V2, data=photos, cells=3, options=QUICK_OPTIONS, out="run", **QUIET)
     page = page_of("run")
-    assert figures_in(page) == {"normal-cell", "reduction-cell", "time", "confusion", "curves"}
+    assert figures_in(page) == {
+        "normal-cell",
+        "reduction-cell",
+        "samples",
+        "time",
+        "confusion",
+        "curves",
+    }
     cli_json(*shlex.split(command_in(page))[1:], "--out=again", "--no-tracking")
     assert trial_rows("again") == trial_rows("run")
 

@@ -30,7 +30,9 @@ def write_digits():
 def test_a_finished_run_gives_its_result_and_its_model(name):
     folder = opened(name)
     stored = json.loads(Path(folder, "result.json").read_text())
-    assert cli_json("resume", folder).items() >= (stored | {"folder": folder}).items()
+    found = cli_json("resume", folder)
+    (found["trust"] or {}).pop("behind", None)  # a later field
+    assert found.items() >= (stored | {"folder": folder}).items()
     assert hesm.inspect(folder).params == stored["best"]["params"]
     metadata = onnxruntime.InferenceSession(hesm.export(folder, "a.onnx").path).get_modelmeta()
     assert metadata.custom_metadata_map["architecture"] == stored["best"]["architecture"]

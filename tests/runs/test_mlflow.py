@@ -2,9 +2,11 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from threading import Event
@@ -13,11 +15,14 @@ import mlflow
 import numpy as np
 import pytest
 from helpers import DARTS_V2, QUICK, QUICK_OPTIONS, stopped
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import hesm
 from hesm.runs.result import surrogate_tau
 from hesm.views.mlflow import tracker
+from hesm.views.mlflow.client import Address, without_credentials
 
 TRACKED = QUICK | {"tracking": True}
 
@@ -150,3 +155,53 @@ def test_a_timed_search_begins_once_a_new_database_is_set_up(photos, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         hesm.search(photos, time="1h", workers=1, **TRACKED)
     assert order == ["opened", "searched"]
+
+
+def tracked():
+    return hesm.search(choices={"x": [1, 2]}, objective=lambda x: x["x"])
+
+
+secrets = st.lists(st.sampled_from([*"@?/#;:&= %\n", "://", "Z"])).map(lambda x: f"Z{'Z'.join(x)}Z")
+
+
+@given(
+    st.sampled_from(["https://", "postgresql+psycopg://", "HTTP://", ""]),
+    st.sampled_from(["{}:{}@host/a", "host/a?token={}&b={}", "me:{}@host:1?token={}", "host#{}{}"]),
+    secrets,
+    secrets,
+)
+def test_no_part_of_a_uris_credentials_is_shown(scheme, form, first, second):
+    uri = scheme + form.format(first, second)
+    address = Address(uri, without_credentials(uri), "hesm")
+    assert "Z" not in address.shown + address.explain(ValueError(f"no port {first[:3]!r}"))
+
+
+@pytest.mark.parametrize("form", ["me:hunter 2@{}", "{}?token=a@hunter2", "me:hunter@2@{}/a"])
+def test_nor_does_any_reach_a_file_or_a_stream(form, monkeypatch, capfd):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        address = form.format(f"127.0.0.1:{unused.getsockname()[1]}")
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{address}")
+        folder = tracked().folder
+        hesm.report(folder)
+    assert "hunter" not in "".join(capfd.readouterr())
+    assert not any(b"hunter" in each.read_bytes() for each in Path(folder).glob("*.*"))
+
+
+def test_a_users_store_is_not_altered_unasked(monkeypatch):
+    monkeypatch.setenv(
+        "MLFLOW_TRACKING_URI", uri := f"sqlite:///{Path('a@b.db').resolve()}?timeout=9"
+    )
+    client = mlflow.MlflowClient(uri)
+    client.delete_experiment(deleted := client.create_experiment("hesm"))
+    run = client.get_run(tracked().mlflow["run_id"])
+    assert client.get_experiment(run.info.experiment_id).name == "hesm-2"
+    assert client.get_experiment(deleted).lifecycle_stage == "deleted"
+
+    Path("a@b.db").copy("old.db")
+    with closing(sqlite3.connect("old.db", autocommit=True)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = 'earlier'")
+    before = Path("old.db").read_bytes()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('old.db').resolve()}")
+    assert "mlflow db upgrade" in tracked().notes[0] and Path("old.db").read_bytes() == before

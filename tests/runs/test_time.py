@@ -104,7 +104,7 @@ def test_the_time_left_counts_down_between_events(monkeypatch):
 def test_loading_that_cannot_fit_the_time_is_refused_at_the_start(monkeypatch):
     now = [time.monotonic()]
     monkeypatch.setattr(session.time, "monotonic", lambda: now[0])
-    on_progress = session._watch_loading(now[0] + 60, show=lambda event: None)
+    on_progress = session._watch_loading(now[0] + 60, show=lambda done, total: None)
     on_progress(1000, 100_000)
     now[0] += 3
     with pytest.raises(hesm.InputError, match="100,000 images takes about 297 s"):

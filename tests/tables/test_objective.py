@@ -2,14 +2,19 @@ import json
 import math
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import trial_rows
+from helpers import stopped, trial_rows
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 import hesm
+from hesm.core import Predictor, pacing, replay
 
 CHOICES = {"depth": [2, 4, 8, 16], "op": ["conv", "sep", "pool"], "width": range(1, 21)}
 
@@ -117,3 +122,109 @@ def test_a_search_can_be_extended_with_another_kind_of_budget(budget):
     given = {"choices": {"x": list(range(12))}, "objective": lambda choice: choice["x"]}
     first = hesm.search(**given, trials=3, tracking=False)
     assert hesm.resume(first.folder, objective=given["objective"], **budget).measured > 3
+
+
+ALIKE = [
+    None,
+    "None",
+    lambda: 1,
+    lambda: 2,
+    "<lambda>",
+    1,
+    1.0,
+    True,
+    "1",
+    math.inf,
+    "inf",
+    (1,),
+    "(1,)",
+    "None #1",
+]
+
+
+@settings(max_examples=15)
+@given(st.permutations(range(len(ALIKE))), st.integers(0, len(ALIKE) - 1))
+def test_the_winner_is_the_very_object_that_won(order, winner):
+    choices = {"x": [ALIKE[at] for at in order]}
+    result = search(lambda x: x["x"] is ALIKE[winner], choices, evaluator="precise", progress=False)
+    assert result.best.architecture["x"] is ALIKE[winner] and result.measured == len(ALIKE)
+
+
+def test_only_the_user_limits_the_time_of_their_function(monkeypatch):
+    monkeypatch.setattr(pacing, "MIN_HANG_SECONDS", 0.01)
+    monkeypatch.setattr(pacing, "HANG_FACTOR", 1)
+    delays = iter([0, 0.2])
+    assert search(lambda x: time.sleep(next(delays)) or 1, trials=2).failed == 0
+
+
+def test_an_objective_that_exits_fails_its_trial():
+    result = search(lambda x: x["x"] or sys.exit(3), {"x": [0, 1, 2]})
+    assert (result.failed, result.best.score) == (1, 2)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"evaluator": "precise"}, {"surrogate": "rf", "options": {"evaluator.by_rank": False}}],
+)
+def test_the_largest_scores_are_scores_like_any_other(arguments):
+    def score(x):
+        return [-1e308, 1e308, 1.5e308, 0][x["width"] % 4]
+
+    result = hesm.search(choices=CHOICES, objective=score, trials=20, **arguments)
+    assert (result.best.score, result.failed, result.notes) == (1.5e308, 0, [])
+    assert Path(hesm.report(result.folder).page).exists()
+
+
+def test_what_another_program_prints_stays_out_of_the_json():
+    program = (
+        "import os, hesm, hesm.cli\n"
+        "real = hesm.list_plugins\n"
+        "hesm.list_plugins = lambda name: os.system('echo noise') or real(name)\n"
+        "hesm.cli.main(['plugins', 'list', '--json'])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert json.loads(done.stdout)[0]["name"] and "noise" in done.stderr
+
+
+def test_a_run_goes_on_only_with_its_own_objective():
+    def aimed_at(target):
+        return lambda x: -abs(x["width"] - target)
+
+    folder = search(aimed_at(3), trials=3).folder
+    for other in (aimed_at(4), lambda x: 0, partial(bowl)):
+        with pytest.raises(hesm.InputError, match="same_objective=True"):
+            hesm.resume(folder, objective=other, trials=4)
+    assert hesm.resume(folder, objective=aimed_at(3), trials=4).measured == 4
+    assert hesm.resume(folder, objective=bowl, same_objective=True, trials=5).measured == 5
+
+
+def test_the_old_result_stands_until_an_extended_run_has_a_new_one():
+    path = Path(search(trials=3, out="a").folder, "result.json")
+    before = path.read_text()
+    with stopped(lambda event: event["event"] == "end"):
+        hesm.resume("a", objective=bowl, trials=5)
+    assert path.read_text() == before
+    hesm.resume("a")
+    assert json.loads(path.read_text())["measured"] == 5
+
+
+def test_a_search_that_was_mostly_fitting_is_not_replayed(monkeypatch):
+    with stopped(lambda event: event.get("trial") == 30):
+        search(trials=32, out="a")
+    before, fits, fit = trial_rows("a"), [], Predictor.fit
+    monkeypatch.setattr(replay, "LONGEST_REPLAY", 0)
+    monkeypatch.setattr(Predictor, "fit", lambda *x: fits.append(x) or fit(*x))
+    assert hesm.resume("a", objective=bowl).measured == 32
+    assert len(fits) == 1 and trial_rows("a")[:31] == before
+
+
+def test_a_journals_damaged_line_is_named_and_a_blank_one_is_harmless():
+    path = Path(search(trials=3, out="a").folder, "journal.jsonl")
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines) + "\n")
+    assert hesm.resume("a").measured == 3
+    for damage in ("\0\0\n", "[1]\n", lines[2][:30] + "\n"):
+        path.write_text("".join([*lines[:2], damage, *lines[3:]]))
+        with pytest.raises(hesm.InputError, match=r"journal\.jsonl is damaged: line 3 "):
+            hesm.resume("a")

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,71 @@ def test_a_column_of_genotypes_is_searched_by_their_structure():
     result = hesm.search(table="t.csv", score="acc", space="darts", trials=30, tracking=False)
     assert result.best.architecture in texts
     assert result.best.score == max(text.count("sep_conv") for text in texts)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("64,64", "64,640"), ("3.1", "3.10"), ("3.10", "3.9"), ("0011", "011"), ("1,000", "2,000")],
+)
+def test_cells_that_a_number_would_spoil_stay_as_written(cells):
+    found = table('x,acc\n"{}",0.5\n"{}",0.9\n'.format(*cells))
+    assert found.space_options == {"values": {"x": sorted(cells)}}
+
+
+@given(st.lists(st.text("019.,", min_size=1, max_size=5), min_size=2, max_size=6, unique=True))
+def test_the_winner_is_the_row_that_the_table_has(cells):
+    try:
+        found = table("x,acc\n" + "".join(f'"{x}",{at}.5\n' for at, x in enumerate(cells)))
+    except hesm.InputError as error:
+        assert "spell them alike" in str(error)
+        return
+    for (pick,), records in found.records.items():
+        value = found.space_options["values"]["x"][pick]
+        for written in (cells[int(each.score)] for each in records):
+            assert value == written or (value == float(written) and not re.match(r"0\d", written))
+
+
+def test_one_missing_cell_leaves_the_other_numbers():
+    found = table("depth,acc\n2,0.5\n10,0.7\nn/a,0.6\n")
+    assert found.space_options == {"values": {"depth": [2, 10, "n/a"]}}
+
+
+@pytest.mark.parametrize(
+    "tail",
+    ["Total,,1.9", "Grand total,14,1.9", "Mean:,,0.63", "average,4.67,0.6333", ",,1.9", "Max,,0.8"],
+)
+def test_a_row_of_totals_or_means_is_no_measurement(tail):
+    found = table(f"op,depth,acc\na,2,0.5\nb,4,0.8\nc,8,0.6\n{tail}\n")
+    assert found.space_options == {"values": {"op": ["a", "b", "c"], "depth": [2, 4, 8]}}
+    assert "1 rows of totals or means" in found.notes[0]
+
+
+@pytest.mark.parametrize("tail", ["mean,2,0.9", "max,2,0.8", "sum,2,0.7", "total,2,0.7"])
+def test_a_choice_that_is_only_called_so_stays(tail):
+    assert len(table(f"pool,depth,acc\na,2,0.5\nb,4,0.8\nc,8,0.6\n{tail}\n").records) == 4
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [
+        ("state", "COMPLETE", "PRUNED"),
+        ("State", "TrialState.COMPLETE", "TrialState.FAIL"),
+        ("trial_status", "TERMINATED", "EARLY_STOPPED"),
+        ("status", "finished", "running"),
+        ("done", "True", "False"),
+    ],
+)
+def test_a_trial_that_did_not_finish_is_no_measurement(heading, good, bad):
+    found = table(f"x,{heading},acc\n1,{good},0.5\n2,{bad},0.9\n3,{good},0.6\n4,{bad},boom\n")
+    assert found.space_options == {"values": {"x": [1, 3]}}
+
+
+@pytest.mark.parametrize("gap", [",", " "])
+def test_numpys_savetxt(gap):
+    np.savetxt("a.csv", [[2, 0.5], [4, 0.7]], delimiter=gap, header=f"depth{gap}acc")
+    assert table(Path("a.csv").read_text()).space_options == {"values": {"depth": [2, 4]}}
+
+
+def test_an_older_run_keeps_its_reading_of_the_table():
+    found = table("x,acc\n011,0.5\n11,0.7\n3,0.1\n", data_rules=1)
+    assert found.space_options == {"values": {"x": [3, 11]}}

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import QUICK, colour_arrays, trial_rows
+from sklearn.dummy import DummyRegressor
 
 import hesm
 from hesm.core.measurer import Measurer
@@ -171,3 +172,25 @@ def test_one_that_never_fits_fails_after_a_few_tries_and_is_not_proposed_again(m
     failed = [row["architecture"] for row in trial_rows(result.folder) if row["error"]]
     assert 0 < len(failed) == len(set(failed)) < 8
     assert asked == [8, 4, 2] * len(failed)
+
+
+def test_a_worker_that_loky_replaces_is_set_up_again():
+    def objective(mapping):
+        from loky import process_executor
+
+        process_executor._MEMORY_LEAK_CHECK_DELAY, process_executor._MAX_MEMORY_LEAK_SIZE = 0, -1e12
+        return os.getpid()
+
+    result = hesm.search(choices={"x": range(8)}, objective=objective, workers=2, **QUIET)
+    assert result.failed == 0 and len({row["score"] for row in trial_rows(result.folder)}) > 2
+
+
+def test_a_surrogate_that_is_fitted_once_waits_for_the_whole_initial_population():
+    class Counting(DummyRegressor):
+        def fit(self, x, y):
+            Path(f"fitted-{len(y)}").touch()
+            return super().fit(x, y)
+
+    arguments = {"evaluator": "surrogate", "surrogate": Counting(), "workers": 2, "generations": 2}
+    hesm.search(choices={"x": range(99)}, objective=lambda x: x["x"], **arguments, **QUIET)
+    assert [each.name for each in Path().glob("fitted-*")] == ["fitted-6"]

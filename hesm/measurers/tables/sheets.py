@@ -1,5 +1,6 @@
 """Anyone's own results, from a CSV file."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from hesm.core import Architecture, InputError, SearchSpace, unknown
+from hesm.data import RULES
 from hesm.data.rows import Row, check_spelling, read_rows
 from hesm.measurers.choices import CHOICES
+from hesm.measurers.tables.finished import summary_rows, unfinished_rows
 from hesm.measurers.tables.numbers import MISSING, read_numbers
 from hesm.measurers.tables.table import Record, Table
 
@@ -19,6 +22,8 @@ class Sheet:
     def __init__(self, path: Path, score: str | None) -> None:
         self.path = path
         rows = read_rows(path)
+        if all(len(row.cells) == 1 for row in rows):  # as NumPy's savetxt writes by default
+            rows = [Row(row.line, row.cells[0].split()) for row in rows]
         if len(rows) < 2:
             raise InputError(f"{path} needs a row of headings and at least one row of results.")
         wide = [row for row in rows if sum(map(bool, row.cells)) > 1] or rows
@@ -49,6 +54,13 @@ class Sheet:
                 return found[0]
         raise unknown("column", name, filter(None, self.headings))
 
+    def leave_out(self, lines: set[int], which: str) -> list[str]:
+        """Returns a note, if there are any."""
+        self.rows = [row for row in self.rows if row.line not in lines]
+        if not self.rows:
+            raise InputError(f"{self.path} has only rows {which}.")
+        return [f"Left out {len(lines):,} rows {which}, first line {min(lines)}."] if lines else []
+
     def scores(self) -> list[tuple[Row, float]]:
         """The rows that have a score."""
         column, name = self.score_column, self.headings[self.score_column]
@@ -66,22 +78,33 @@ class Sheet:
 
 
 def read_table(
-    path: Path, score: str | None, named: list[str] | None, space: tuple[str, Any] | None
+    path: Path,
+    score: str | None,
+    named: list[str] | None,
+    space: tuple[str, Any] | None,
+    rules: int = RULES,
 ) -> Table:
     """The `named` columns hold choices or, given a `space` and its name, its architectures."""
     sheet = Sheet(path, score)
+    states = unfinished_rows(sheet.headings, sheet.rows) if rules > 1 else {}
+    notes = sheet.leave_out(set().union(*states.values()), "that are marked as not finished")
+    if rules > 1:
+        notes += sheet.leave_out(
+            summary_rows(sheet.scores(), sheet.score_column), "of totals or means"
+        )
     rows, scores = zip(*sheet.scores(), strict=True)
-    others = [x for at, x in enumerate(sheet.headings) if x and at != sheet.score_column]
+    others = [
+        x for at, x in enumerate(sheet.headings) if x and at not in (sheet.score_column, *states)
+    ]
     columns = list(dict.fromkeys(map(sheet.column, named or others)))
     if not columns or sheet.score_column in columns:
         raise InputError(f"The choices must be columns of {path} other than the score's.")
-    notes = []
     if unscored := len(sheet.rows) - len(rows):
         notes.append(f"Left out {unscored:,} rows that have no score.")
 
     options = {}
     if space is None:
-        options["values"], architectures = _choices(sheet, rows, columns)
+        options["values"], architectures = _choices(sheet, rows, columns, rules)
         if not named:
             notes.append(f"The choices are {', '.join(others)}; --columns names others.")
     else:
@@ -95,15 +118,19 @@ def read_table(
 
 
 def _choices(
-    sheet: Sheet, rows: Sequence[Row], columns: list[int]
+    sheet: Sheet, rows: Sequence[Row], columns: list[int], rules: int
 ) -> tuple[dict[str, list[Any]], list[Architecture]]:
     """Each column's distinct values, and each row as the indices of its own."""
     lists, picks = {}, []
     for column in columns:
         name = sheet.headings[column]
-        cells = [unicodedata.normalize("NFKC", row.cell(column)) for row in rows]
-        values: Any = read_numbers(list(dict.fromkeys(filter(None, cells))), name)
-        if isinstance(values, str):
+        cells = [unicodedata.normalize("NFKC", x.cell(column)) for x in rows]
+        spelt = list(dict.fromkeys(filter(None, cells)))
+        has_commas = any("," in row.cell(sheet.score_column) for row in rows)
+        values: Any = (
+            _as_numbers(spelt, name, has_commas) if rules > 1 else read_numbers(spelt, name)
+        )
+        if not isinstance(values, dict):
             values = {cell: cell for cell in cells}
             check_spelling(sheet.path, values)
         values[""] = ""  # an empty cell is a value too, as where a choice does not apply
@@ -112,6 +139,20 @@ def _choices(
         lists[name] = distinct
         picks.append([index[values[cell]] for cell in cells])
     return lists, list(zip(*picks, strict=True))
+
+
+def _as_numbers(cells: list[str], name: str, has_decimal_commas: bool) -> dict[str, Any] | None:
+    """None if a number would lose something of a cell, as of `0011`, `3.10` or the list `64,64`."""
+    words = {cell: cell for cell in cells if cell.lower() in MISSING}
+    cells = [cell for cell in cells if cell not in words]
+    if not has_decimal_commas and any("," in cell for cell in cells):
+        return None
+    if isinstance(numbers := read_numbers(cells, name), str):
+        return None
+    decimals = [match[1] for cell in cells if (match := re.search(r"[.,](\d+)$", cell))]
+    is_version = len(set(map(len, decimals))) > 1 and any(x[1:].endswith("0") for x in decimals)
+    is_code = any(re.match(r"[-+]?(0\d|\d{19})", cell) for cell in cells)
+    return None if is_version or is_code else numbers | words
 
 
 def _parsed(

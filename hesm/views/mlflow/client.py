@@ -4,12 +4,16 @@ import logging
 import os
 import re
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from hesm.core import InputError
 from hesm.runs.config import flat_config
 from hesm.views.mlflow.metrics import Point
 
@@ -19,6 +23,7 @@ EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 KEY_TAG = "hesm.key"
 LONGEST_PARAM = 6000
 SQLITE = "sqlite:///"
+SCHEME, QUERY = re.compile(r"([a-z][\w+.-]*)(://)(.*)", re.I | re.S), re.compile("[?#;]")
 # MLflow reads these from the environment alone. Its own defaults wait minutes for a dead server.
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -28,9 +33,14 @@ ENVIRONMENT = {
 }
 
 
-def without_credentials(text: str) -> str:
-    """Remove `user:password@` and any query from the URIs in `text`."""
-    return re.sub(r"(://[^\s?]*)\?\S*", r"\1", re.sub(r"://\S*@", "://", text))
+def without_credentials(uri: str) -> str:
+    """Without `user:password@` and any query. A password may hold any character, even unquoted."""
+    scheme, slashes, rest = match.groups("") if (match := SCHEME.fullmatch(uri)) else ("", "", uri)
+    if not (rest.startswith("/") and scheme.lower() in ("", "file", "sqlite")) and "@" in rest:
+        before, _, rest = rest.rpartition("@")
+        if QUERY.search(before):  # what follows the @ may be the host, or the end of a secret
+            rest = "…"
+    return scheme + slashes + QUERY.split(rest)[0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,11 +63,14 @@ class Address:
 
     @property
     def database(self) -> Path | None:
-        return Path(self.uri[len(SQLITE) :]).resolve() if self.uri.startswith(SQLITE) else None
+        is_local = self.uri.startswith(SQLITE)
+        return Path(self.uri[len(SQLITE) :].partition("?")[0]).resolve() if is_local else None
 
     def explain(self, error: Exception) -> str:
-        reason = without_credentials(str(error).replace(self.uri, self.shown))
-        return reason.partition("\n")[0][:200]
+        """A library's message may quote any part of the URI, in any encoding."""
+        if self.uri != self.shown and not isinstance(error, InputError):
+            return getattr(error, "error_code", type(error).__name__)
+        return str(error).partition("\n")[0][:200]
 
 
 def import_mlflow() -> Any:
@@ -149,7 +162,25 @@ class MlflowRun:
 
 
 def _client(address: Address) -> Any:
+    if address.database and address.database.exists():
+        _check_schema(address.database)
     return import_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
+
+
+def _check_schema(database: Path) -> None:
+    """MLflow would migrate an older one in place, and the user's own MLflow could not open it."""
+    import_mlflow()
+    from mlflow.store.db.utils import _get_latest_schema_revision
+
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as connection:
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        query = "SELECT version_num FROM alembic_version"
+        versions = connection.execute(query).fetchall() if "alembic_version" in tables else []
+    if tables and versions != [(_get_latest_schema_revision(),)]:
+        raise InputError(
+            "it is from another release of MLflow, and is left as it is. Upgrade it with `mlflow "
+            "db upgrade`, or set MLFLOW_TRACKING_URI to a new file"
+        )
 
 
 def _with_key(client: Any, experiment: str, key: str) -> list[Any]:
@@ -171,10 +202,11 @@ def _create_database(path: Path) -> None:
 
 
 def _experiment(client: Any, address: Address) -> str:
-    if found := client.get_experiment_by_name(address.experiment):
-        if found.lifecycle_stage == "deleted":
-            client.restore_experiment(found.experiment_id)
-        return found.experiment_id
+    name, numbers = address.experiment, count(2)
+    while found := client.get_experiment_by_name(name):
+        if found.lifecycle_stage != "deleted":
+            return found.experiment_id
+        name = f"{address.experiment}-{next(numbers)}"  # a deleted one keeps its name
     # Beside the database, not under whichever folder a later process works in.
     beside = address.database and address.database.with_name("mlruns").as_uri()
-    return client.create_experiment(address.experiment, beside, EXPERIMENT_TAGS)
+    return client.create_experiment(name, beside, EXPERIMENT_TAGS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from statistics import fmean
+from statistics import mean
 from typing import Any, NamedTuple
 
 from hesm.core.journal import Event
@@ -63,7 +63,7 @@ class Metrics:
         scores = [each["score"] for each in new if each["score"] is not None]
         values = {
             "best_score": self._best,
-            "mean_score": fmean(scores) if scores else None,
+            "mean_score": mean(scores) if scores else None,
             "measured": len(new),
             "predicted": event["predicted"],
             "surrogate_seconds": event["surrogate_seconds"],

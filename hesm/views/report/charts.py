@@ -20,6 +20,7 @@ MAX_VECTOR_POINTS = 2000  # more are drawn as one picture, so that the file stay
 MAX_CLASSES, MAX_NUMBERED_CLASSES = 30, 12
 MAX_CHOICES = 8
 LEGEND_ABOVE: dict[str, Any] = {"loc": "outside upper right", "ncols": 4, "columnspacing": 1}
+HUGE = 1e100  # an axis that went further would overflow
 FAR_OUT = 6  # interquartile ranges
 
 
@@ -77,7 +78,7 @@ def predicted_against_measured(run: StoredRun) -> Figure | None:
     predicted, measured = np.array(pairs).T
     bounds = _bounds([*predicted, *measured])
     _scatter(panel, predicted.clip(*bounds), measured, bounds, color="C0")
-    middle = float(np.median(measured))
+    middle = float(np.median(measured.clip(*bounds)))
     panel.axline((middle, middle), slope=1, color="#999", lw=0.8, zorder=0)
     score_axis(panel.xaxis, run.start["metric"], "predicted {}")
     score_axis(panel.yaxis, run.start["metric"], "measured {}")
@@ -190,9 +191,9 @@ def _bars(
 
 def _bounds(scores: Any) -> tuple[float, float]:
     """One network that learned nothing must not flatten the differences between the rest."""
-    low, high = np.quantile(scores, [0.25, 0.75])
+    low, high = np.quantile(np.clip(scores, -HUGE, HUGE), [0.25, 0.75])
     reach = FAR_OUT * (high - low) or np.inf
-    return low - reach, high + reach
+    return max(low - reach, -HUGE), min(high + reach, HUGE)
 
 
 def _scatter(panel: Any, x: Any, y: Any, bounds: tuple[float, float], **look: Any) -> None:
