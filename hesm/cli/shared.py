@@ -1,5 +1,6 @@
 """Flags and output that several commands share."""
 
+import ctypes
 import json
 import os
 import sys
@@ -48,6 +49,8 @@ def _own_stdout() -> Iterator[TextIO]:
         try:
             yield own
         finally:
+            if os.name == "posix":
+                ctypes.CDLL(None).fflush(None)  # or C's buffer would follow the JSON
             os.dup2(own.fileno(), 1)
 
 

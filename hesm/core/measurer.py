@@ -5,6 +5,7 @@ import math
 import signal
 import threading
 import time
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -110,8 +111,16 @@ def attempt(worker: Worker, trial: Trial, job: Any) -> Outcome:
         if not math.isfinite(outcome.score):
             raise ValueError(f"the score is {outcome.score}")
     except (Exception, Hung, SystemExit) as error:
+        if isinstance(error, SystemExit) and _is_from_a_signal(error):
+            raise
         return failure(error, time.perf_counter() - started)
     return outcome
+
+
+def _is_from_a_signal(error: BaseException) -> bool:
+    """As when a cluster ends a job, and the user's handler calls `sys.exit`."""
+    handlers = {getattr(signal.getsignal(each), "__code__", None) for each in signal.Signals}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def failure(error: BaseException, seconds: float = 0.0) -> Outcome:

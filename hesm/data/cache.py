@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from hesm.core import InputError
 
 CHECKSUMS = "checksums"
+LARGEST_SUMMED = 2**30  # bytes; a larger file would take too long, and goes by its size and time
 SOURCES_IN_USE = 8  # a process keeps its claim on the latest few
 
 _in_use: dict[Path, BaseFileLock] = {}
@@ -44,6 +45,8 @@ def cached(source: str, version: str, variant: str, fill: Callable[[Path], None]
     """The folder that `fill` wrote for this version of a source. A damaged one is written again."""
     home, current = cache_folder("data", digest(source)), digest(version)
     entry, draft = home / f"{current}-{variant}", home / "partial"
+    if not os.access(home, os.W_OK):
+        raise InputError(f"Cannot write to the cache {home}. Set HESM_CACHE to another folder.")
     with FileLock(home.with_suffix(".lock")):  # so a draft that is there is from a killed run
         _use(entry)
         for other in home.iterdir():
@@ -62,12 +65,16 @@ def cached(source: str, version: str, variant: str, fill: Callable[[Path], None]
 
 
 def _checksums(folder: Path) -> bytes:
-    lines = []
-    for path in sorted(each for each in folder.iterdir() if each.name != CHECKSUMS):
-        with path.open("rb") as file:
-            blocks = iter(partial(file.read, 2**20), b"")
-            lines.append(f"{path.name} {reduce(lambda x, y: zlib.crc32(y, x), blocks, 0)}")
-    return "\n".join(lines).encode()
+    files = (x for x in sorted(folder.rglob("[!.]*")) if x.is_file() and x.name != CHECKSUMS)
+    return "\n".join(f"{x.relative_to(folder)} {_checksum(x)}" for x in files).encode()
+
+
+def _checksum(path: Path) -> str:
+    if (status := path.stat()).st_size > LARGEST_SUMMED:
+        return f"{status.st_size} {status.st_mtime_ns}"
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, 2**20), b"")
+        return str(reduce(lambda total, block: zlib.crc32(block, total), blocks, 0))
 
 
 def _is_whole(entry: Path) -> bool:

@@ -14,7 +14,7 @@ from hesm.core.files import read_text
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: commas also occur within numbers and names
 SNIFFED_ROWS = 200
-NUMBER = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.I)
+NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.I)
 
 
 class Row(NamedTuple):
@@ -42,10 +42,13 @@ def parse_rows(text: str, path: Path) -> list[Row]:
     rows = [row for row in rows if any(row.cells)]
     data = [row for row in rows if not row.cells[0].startswith("# ")]
     comments = [row for row in rows if data and row.line < data[0].line]
-    if comments and any(map(NUMBER.fullmatch, " ".join(data[0].cells).split())):
+    cells = " ".join(data[0].cells).split() if data else []
+    numbers = [each for each in cells if NUMBER.fullmatch(each)]
+    if comments and (numbers == cells or not all(map(str.isdigit, numbers))):
         line, (first, *others) = comments[-1]
-        if len(others) + 1 == len(data[0].cells):  # NumPy writes the headings as a comment
-            return [Row(line, [first.removeprefix("# ").strip(), *others]), *data]
+        headings = [first.removeprefix("# ").strip(), *others]
+        if len(headings) in (len(data[0].cells), len(cells)):  # NumPy writes them as a comment
+            return [Row(line, headings), *data]
     return data
 
 

@@ -199,9 +199,9 @@ class Folders:
 
     def _nested_copy(self) -> str:
         tops = self._tops()
-        for place, rest in self._rest.items():
-            if len(rest) > 1 and rest[1] in tops and len(tops[rest[0]] & tops.keys()) > 1:
-                folder = "/".join(place[: place.index(rest[1])])
+        for place, rest in self._rest.items() if len(tops) > 2 else ():
+            if len(rest) > 1 and rest[1] in tops and tops[rest[0]] == tops.keys() - {rest[0]}:
+                folder = "/".join(place[: len(place) - 1 - place[::-1].index(rest[1])])
                 return (
                     f"has its classes again inside {folder!r}. If that is a copy, give --exclude "
                     f"{folder!r}. If it is a class, give --labels folders."

@@ -93,6 +93,8 @@ class Layout:
         self._others = [each for each in others if each not in passed]
         self._left_out = {each: "excluded" for each in images if each in passed}
         self._masks = find_masks(contents, _without(images, self._left_out))
+        if selection.labels == "folders":  # a folder of them is then meant as a class
+            self._masks = _beside_others(self._masks, images)
         self._left_out |= dict.fromkeys(self._masks, "masks of other images")
         self._images = _without(images, self._left_out)
         self._lists = Lists.among(contents, self._others, self._images)
@@ -253,6 +255,12 @@ def _images_and_others(contents: Contents) -> tuple[list[str], list[str]]:
     others = paths_in({place: tree[place] for place in tree.keys() - with_images})
     lists = {each for each in images if each.endswith((".jsonl", ".lst", *UNREAD_LISTS))}
     return _without(images, lists), sorted([*contents.others, *others, *lists])
+
+
+def _beside_others(some: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Those of `some` that share their folder with other `names`."""
+    folders = {each.rpartition("/")[0] for each in _without(names, set(some))}
+    return [each for each in some if each.rpartition("/")[0] in folders or each.count("/") > 1]
 
 
 def _without(names: Sequence[str], others: Collection[str]) -> list[str]:

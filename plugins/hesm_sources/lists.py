@@ -13,7 +13,7 @@ from hesm_sources.contents import Contents, stem
 from hesm_sources.reading import Reading, ambiguous
 from hesm_sources.records import LIST_SUFFIXES, TEXT_SUFFIXES, read_tables
 from hesm_sources.resolving import Resolver
-from hesm_sources.sheets import Sheet, find_images, read_sheet
+from hesm_sources.sheets import Sheet, find_images, plain_heading, read_sheet
 
 NOT_LABELS = re.compile(r"submission|sample.?(sub|sol)|prediction|readme|license", re.I)
 MAX_LISTS = 200  # are looked at, the outermost first
@@ -101,7 +101,9 @@ class Lists:
             raise ambiguous(self._source, [*leading, *filter(None, (folders, names))])
         found = []
         for sheet, readings in options:
-            same = [x for x in readings if x.choice == leading[0].choice]
+            same = [
+                x for x in readings if _is_same_column(x, leading[0], is_alone=len(readings) == 1)
+            ]
             for reading in (same or list(filter(labels.has_label_heading, readings)))[:1]:
                 labels.check_single_labels(sheet, reading)
                 found.append((sheet, reading))
@@ -161,6 +163,13 @@ def _may_be_list(contents: Contents, name: str, resolver: Resolver) -> bool:
             tables = read_tables(path, start.decode(errors="replace").rpartition("\n")[0])
             return any(find_images(name, path, rows, resolver) for rows in tables)
     return True
+
+
+def _is_same_column(reading: Reading, leading: Reading, is_alone: bool) -> bool:
+    """By its heading or, where a list has no headings, by its classes."""
+    if plain_heading(reading.choice) == plain_heading(leading.choice):
+        return True
+    return is_alone and reading.choice.startswith("column ") and reading.classes <= leading.classes
 
 
 def _is_placeholder(reading: Reading, splits: Mapping[str, Split]) -> bool:

@@ -160,6 +160,14 @@ READ = {
         ),
         16,
     ),
+    "lists with other headings": (
+        lambda: (
+            write("train.csv", "file,species\n", "{name},{c}", images(FLAT)),
+            write("val.csv", "file,Species\n", "{name},{c}", images(FLAT, 2)),
+            write("test.csv", "", "{name},{c}", images(FLAT, 2)),
+        ),
+        (16, 4, 4),
+    ),
     "a row number and an id": (
         lambda: write(
             "a.csv",

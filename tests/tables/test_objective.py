@@ -1,5 +1,6 @@
 import json
 import math
+import signal
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from sklearn.linear_model import Ridge
 
 import hesm
 from hesm.core import Predictor, pacing, replay
+from hesm.measurers.fingerprint import fingerprint
 
 CHOICES = {"depth": [2, 4, 8, 16], "op": ["conv", "sep", "pool"], "width": range(1, 21)}
 
@@ -228,3 +230,33 @@ def test_a_journals_damaged_line_is_named_and_a_blank_one_is_harmless():
         path.write_text("".join([*lines[:2], damage, *lines[3:]]))
         with pytest.raises(hesm.InputError, match=r"journal\.jsonl is damaged: line 3 "):
             hesm.resume("a")
+
+
+def test_a_fingerprint_tells_objectives_apart_but_ignores_their_counters():
+    def built(source):
+        exec(f"from functools import *\n{source}", names := {"__name__": "notebook"})
+        return names["f"]
+
+    for source in (
+        "N = {}\ndef f(x): return N",
+        "def g(): return {}\nf = lambda x: g()",
+        "def f(x, *, n={}): return n",
+        "f = partial(max, default=dict(n={}))",
+        "@cache\ndef f(x): return x[:{}]",
+        "class F:\n def __call__(self, x): return {}\nf = F()",
+    ):
+        first, again, other = (fingerprint(built(source.format(n))) for n in (1, 1, 2))
+        assert first == again != other
+    counting = built("n = 0\ndef f(x):\n global n\n n += 1")
+    before = fingerprint(counting)
+    counting(0)
+    assert fingerprint(counting) == before
+
+
+def test_an_exit_from_a_signals_handler_ends_the_run():
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        with pytest.raises(SystemExit):
+            search(lambda x: signal.raise_signal(signal.SIGTERM))
+    finally:
+        signal.signal(signal.SIGTERM, previous)

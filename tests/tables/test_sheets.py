@@ -102,7 +102,15 @@ def test_a_column_of_genotypes_is_searched_by_their_structure():
 
 @pytest.mark.parametrize(
     "cells",
-    [("64,64", "64,640"), ("3.1", "3.10"), ("3.10", "3.9"), ("0011", "011"), ("1,000", "2,000")],
+    [
+        ("64,64", "64,640"),
+        ("3.1", "3.10"),
+        ("3.10", "3.9"),
+        ("3.10", "3.11"),
+        ("64 128", "128 256"),
+        ("0011", "011"),
+        ("1,000", "2,000"),
+    ],
 )
 def test_cells_that_a_number_would_spoil_stay_as_written(cells):
     found = table('x,acc\n"{}",0.5\n"{}",0.9\n'.format(*cells))
@@ -129,7 +137,16 @@ def test_one_missing_cell_leaves_the_other_numbers():
 
 @pytest.mark.parametrize(
     "tail",
-    ["Total,,1.9", "Grand total,14,1.9", "Mean:,,0.63", "average,4.67,0.6333", ",,1.9", "Max,,0.8"],
+    [
+        "Total,,1.9",
+        "Grand total,14,1.9",
+        "Mean:,,0.63",
+        "average,4.67,0.6333",
+        ",,1.9",
+        ",14,1.9",
+        "Total (3 runs),14,2.5",
+        "Max,,0.8",
+    ],
 )
 def test_a_row_of_totals_or_means_is_no_measurement(tail):
     found = table(f"op,depth,acc\na,2,0.5\nb,4,0.8\nc,8,0.6\n{tail}\n")
@@ -137,7 +154,9 @@ def test_a_row_of_totals_or_means_is_no_measurement(tail):
     assert "1 rows of totals or means" in found.notes[0]
 
 
-@pytest.mark.parametrize("tail", ["mean,2,0.9", "max,2,0.8", "sum,2,0.7", "total,2,0.7"])
+@pytest.mark.parametrize(
+    "tail", ["mean,2,0.9", "max,2,0.8", "sum,2,0.7", "total,2,0.7", "max,,0.9", "avg,,0.85"]
+)
 def test_a_choice_that_is_only_called_so_stays(tail):
     assert len(table(f"pool,depth,acc\na,2,0.5\nb,4,0.8\nc,8,0.6\n{tail}\n").records) == 4
 
@@ -166,3 +185,19 @@ def test_numpys_savetxt(gap):
 def test_an_older_run_keeps_its_reading_of_the_table():
     found = table("x,acc\n011,0.5\n11,0.7\n3,0.1\n", data_rules=1)
     assert found.space_options == {"values": {"x": [3, 11]}}
+
+
+def test_a_total_is_found_at_the_top_and_among_choices_with_such_names():
+    rows = "Sum,,2.6\nmax,2,0.5\nmax,3,0.6\navg,2,0.7\navg,3,0.8\n"
+    assert len(table(f"pool,size,acc\n{rows}").records) == 4
+
+
+@pytest.mark.parametrize("heading", ["pruned", "done,training_iteration"])
+def test_a_flag_that_may_mean_something_else_drops_no_row(heading):
+    more = ",1" * heading.count(",")
+    assert len(table(f"x,{heading},acc\n1,True{more},0.5\n2,False{more},0.9\n").records) == 2
+
+
+def test_savetxt_with_whole_numbers_and_commas_only_in_its_header():
+    np.savetxt("a.csv", [[2, 5], [4, 7]], fmt="%d", header="depth,acc")
+    assert table(Path("a.csv").read_text()).space_options == {"values": {"depth": [2, 4]}}

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from hesm.data.rows import Row
@@ -14,7 +15,7 @@ UNFINISHED = re.compile(
 )
 # Headings of columns of true and false, with the value of a finished trial.
 FLAGS = dict.fromkeys(("done", "finished", "complete", "completed", "success"), "true")
-FLAGS |= dict.fromkeys(("failed", "pruned", "earlystopped", "stoppedearly", "crashed"), "false")
+FLAGS |= dict.fromkeys(("failed", "crashed"), "false")
 BOOLEANS = {
     "true": "true",
     "yes": "true",
@@ -24,18 +25,16 @@ BOOLEANS = {
     "0": "false",
 }
 
-TOTAL = re.compile(r"(.* )?(sub|grand)?totals?|gesamt|summe")
-VAGUE = ("overall", "all", "")
+TOTAL = re.compile(r"\b(sub|grand)?totals?\b|^gesamt|^summe$")
+MAY_BE_SUMS = ("sum", "overall", "all", "")
 STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
-    **dict.fromkeys(("sum", *VAGUE), sum),
-    **dict.fromkeys(("mean", "average", "avg", "mittelwert"), statistics.fmean),
+    **dict.fromkeys(("mean", "average", "avg", "mittelwert", *MAY_BE_SUMS), statistics.fmean),
     **dict.fromkeys(("std", "stdev", "sd", "std dev"), statistics.stdev),
     **dict.fromkeys(("max", "maximum", "best"), max),
     **dict.fromkeys(("min", "minimum", "worst"), min),
     "median": statistics.median,
     "count": len,
 }
-ROUNDING = 0.001  # of a statistic, as a table may show it
 
 
 def _plain(text: str) -> str:
@@ -44,8 +43,10 @@ def _plain(text: str) -> str:
 
 def unfinished_rows(headings: Sequence[str], rows: Sequence[Row]) -> dict[int, set[int]]:
     """For each column of states, the lines that it marks as not finished."""
-    found = {}
-    for column, heading in enumerate(map(_plain, headings)):
+    found, plain = {}, list(map(_plain, headings))
+    for column, heading in enumerate(plain):
+        if heading == "done" and "trainingiteration" in plain:
+            continue  # in Ray Tune, it is true of the trials that were stopped too
         if not (heading in FLAGS or STATE_HEADING.fullmatch(heading)):
             continue
         states = {row.line: _plain(row.cell(column)) for row in rows if row.cell(column)}
@@ -57,38 +58,42 @@ def unfinished_rows(headings: Sequence[str], rows: Sequence[Row]) -> dict[int, s
 
 
 def summary_rows(scored: Sequence[tuple[Row, float]], score_column: int) -> set[int]:
-    """Their lines. A word such as `mean` may name a choice too, so more than the word must fit."""
-    width = max(len(row.cells) for row, _ in scored)
+    """Their lines. A word such as `mean` may name a choice too, so the figure must fit as well."""
     words = {row.line: _first_word(row, score_column) for row, _ in scored}
-    named = {line for line, word in words.items() if word in STATISTICS or TOTAL.fullmatch(word)}
-    plain = [(row, score) for row, score in scored if row.line not in named]
+    counts = Counter(words.values())
+    # A word that comes again is a choice, as `max` is in a column of poolings.
+    named = {x for x in counts if TOTAL.search(x) or (x in STATISTICS and counts[x] == 1)}
+    plain = [(row, score) for row, score in scored if words[row.line] not in named]
     if len(plain) < 2:
         return set()
-    full = [at for at in range(width) if all(row.cell(at) for row, _ in plain)]
-    others, last = [score for _, score in plain], plain[-1][0].line
-    lines = set()
-    for row, score in (each for each in scored if each[0].line in named):
+    full = [at for at in range(len(plain[0][0].cells)) if all(row.cell(at) for row, _ in plain)]
+    others, lines = [score for _, score in plain], set()
+    for row, score in (each for each in scored if words[each[0].line] in named):
         word, has_gaps = words[row.line], not all(map(row.cell, full))
-        if TOTAL.fullmatch(word):
-            is_summary = has_gaps or _is_near(score, sum(others))
+        rounding = _rounding(row.cell(score_column))
+        # A total may also count the trials that did not finish.
+        is_sum = abs(score - sum(others)) <= rounding * len(others) or score > sum(others) > max(
+            others
+        )
+        if TOTAL.search(word):
+            is_summary = has_gaps or is_sum
         else:
-            kinds = (sum, statistics.fmean) if word in VAGUE else (STATISTICS[word],)
-            is_statistic = any(_is_near(score, kind(others)) for kind in kinds)
-            # With a whole row, only a mean or a sum is too much of a coincidence.
-            is_telling = STATISTICS[word] not in (max, min) and len(others) > 2
-            is_summary = (has_gaps and bool(word)) or (is_statistic and (has_gaps or is_telling))
-            is_summary = is_summary and row.line > last
+            statistic = STATISTICS[word]
+            is_telling = has_gaps or (statistic not in (max, min) and row.line > plain[-1][0].line)
+            is_summary = is_telling and abs(score - statistic(others)) <= rounding
+            is_summary = is_summary or (word in MAY_BE_SUMS and is_sum and (has_gaps or bool(word)))
         if is_summary:
             lines.add(row.line)
     return lines
 
 
 def _first_word(row: Row, score_column: int) -> str:
-    """The first cell that has text. It is empty only if the row has nothing but a score."""
-    cells = [cell for at, cell in enumerate(row.cells) if cell and at != score_column]
-    texts = (cell.lower().strip(" :.*") for cell in cells if re.search(r"[^\W\d_e]", cell))
-    return next(texts, "0" if cells else "")
+    """The first cell that has text, if any."""
+    cells = (cell for at, cell in enumerate(row.cells) if at != score_column)
+    return next((x.lower().strip(" :.*") for x in cells if re.search(r"[^\W\d_e]", x)), "")
 
 
-def _is_near(first: float, second: float) -> bool:
-    return abs(first - second) <= ROUNDING * abs(second)
+def _rounding(cell: str) -> float:
+    """Half of the last digit that is shown, and no less than a float's own error."""
+    digits = len(match[1]) if (match := re.search(r"[.,](\d+)", cell)) else 0
+    return max(0.5 * 10.0 ** -(digits + 2 * cell.endswith("%")), 1e-9)

@@ -22,8 +22,8 @@ class Sheet:
     def __init__(self, path: Path, score: str | None) -> None:
         self.path = path
         rows = read_rows(path)
-        if all(len(row.cells) == 1 for row in rows):  # as NumPy's savetxt writes by default
-            rows = [Row(row.line, row.cells[0].split()) for row in rows]
+        if all(len(row.cells) == 1 for row in rows[1:]):  # as NumPy's savetxt writes by default
+            rows = [Row(row.line, " ".join(row.cells).split()) for row in rows]
         if len(rows) < 2:
             raise InputError(f"{path} needs a row of headings and at least one row of results.")
         wide = [row for row in rows if sum(map(bool, row.cells)) > 1] or rows
@@ -87,6 +87,8 @@ def read_table(
     """The `named` columns hold choices or, given a `space` and its name, its architectures."""
     sheet = Sheet(path, score)
     states = unfinished_rows(sheet.headings, sheet.rows) if rules > 1 else {}
+    chosen = set(map(sheet.column, named or ()))
+    states = {column: lines for column, lines in states.items() if column not in chosen}
     notes = sheet.leave_out(set().union(*states.values()), "that are marked as not finished")
     if rules > 1:
         notes += sheet.leave_out(
@@ -149,9 +151,14 @@ def _as_numbers(cells: list[str], name: str, has_decimal_commas: bool) -> dict[s
         return None
     if isinstance(numbers := read_numbers(cells, name), str):
         return None
-    decimals = [match[1] for cell in cells if (match := re.search(r"[.,](\d+)$", cell))]
-    is_version = len(set(map(len, decimals))) > 1 and any(x[1:].endswith("0") for x in decimals)
-    is_code = any(re.match(r"[-+]?(0\d|\d{19})", cell) for cell in cells)
+    decimals = [match.groups() for cell in cells if (match := re.search(r"(\d*)[.,](\d+)$", cell))]
+    is_even = len({len(digits) for _, digits in decimals}) == 1
+    # A last zero is only padding in 2.00, or in a column such as 0.10, 0.25.
+    is_version = any(
+        re.search(r"[1-9]0+$", digits) and (whole.strip("0") or not is_even)
+        for whole, digits in decimals
+    )
+    is_code = any(re.search(r"^[-+]?(0\d|\d{19})|\d[ ']\d", cell) for cell in cells)
     return None if is_version or is_code else numbers | words
 
 

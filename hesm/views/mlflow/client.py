@@ -4,10 +4,8 @@ import logging
 import os
 import re
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -23,6 +21,7 @@ EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 KEY_TAG = "hesm.key"
 LONGEST_PARAM = 6000
 SQLITE = "sqlite:///"
+DATABASES = r"(sqlite|postgresql|mysql|mssql)[+:]"
 SCHEME, QUERY = re.compile(r"([a-z][\w+.-]*)(://)(.*)", re.I | re.S), re.compile("[?#;]")
 # MLflow reads these from the environment alone. Its own defaults wait minutes for a dead server.
 ENVIRONMENT = {
@@ -78,7 +77,7 @@ def import_mlflow() -> Any:
         os.environ.setdefault(variable, value)
     import mlflow
 
-    logging.getLogger("mlflow.store").setLevel(logging.WARNING)  # it would announce each table
+    logging.getLogger("mlflow.store").setLevel(logging.ERROR)  # it would list tables and quote URIs
     return mlflow
 
 
@@ -162,24 +161,26 @@ class MlflowRun:
 
 
 def _client(address: Address) -> Any:
-    if address.database and address.database.exists():
-        _check_schema(address.database)
+    is_new = address.database and not address.database.exists()
+    if re.match(DATABASES, address.uri) and not is_new:
+        _check_schema(address.uri)
     return import_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
 
 
-def _check_schema(database: Path) -> None:
+def _check_schema(uri: str) -> None:
     """MLflow would migrate an older one in place, and the user's own MLflow could not open it."""
     import_mlflow()
+    import sqlalchemy
     from mlflow.store.db.utils import _get_latest_schema_revision
 
-    with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as connection:
-        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-        query = "SELECT version_num FROM alembic_version"
-        versions = connection.execute(query).fetchall() if "alembic_version" in tables else []
-    if tables and versions != [(_get_latest_schema_revision(),)]:
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as connection:
+        tables = sqlalchemy.inspect(connection).get_table_names()
+        query = sqlalchemy.text("SELECT version_num FROM alembic_version")
+        versions = connection.scalars(query).all() if "alembic_version" in tables else []
+    if "experiments" in tables and list(versions) != [_get_latest_schema_revision()]:
         raise InputError(
             "it is from another release of MLflow, and is left as it is. Upgrade it with `mlflow "
-            "db upgrade`, or set MLFLOW_TRACKING_URI to a new file"
+            "db upgrade`, or set MLFLOW_TRACKING_URI to a new one"
         )
 
 
