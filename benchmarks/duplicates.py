@@ -6,6 +6,7 @@ DATA holds `cifar10`, `fashion-mnist`, `flowers`, `solar`, `steel` and `tiles`.
 import io
 import sys
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import click
@@ -48,7 +49,7 @@ def shown(catalogue, index):
 
 
 def shots_of(thumbnails):
-    digests = np.array([hash(each.tobytes()) for each in thumbnails]).view(np.uint64)
+    digests = np.frombuffer(b"".join(sha256(x.tobytes()).digest()[:8] for x in thumbnails), "u8")
     return find_shots(thumbnails, digests), digests
 
 

@@ -69,7 +69,7 @@ def main(folder, rounds):
             target = Path(larger, source.parent.name, source.name)
             target.mkdir(parents=True)
             for copy in range(COPIES):
-                (target / str(copy)).symlink_to(source)
+                (target / f"part{copy}").symlink_to(source)
         (large_first, large_memory), (large_second, _) = twice(larger)
 
     print(f"ImageFolder {spread(peer)} s; hesm {spread(first)} s, then {spread(second, 3)} s")
