@@ -59,9 +59,10 @@ def search(
 ) -> Measurement:
     """Search, going on from whatever the journal holds, and return the winner's measurement."""
     journal, executor = journal or Journal(None), executor or InProcess(measurer)
-    if Replay(journal).is_slow:
+    replay = Replay(journal)
+    if replay.is_slow:
         journal.write("rebase")
-    if Replay(journal).upcoming:
+    elif replay.upcoming:
         try:
             return Search(copy.deepcopy(method), measurer, executor, journal, budget, seed).run()
         except Diverged:

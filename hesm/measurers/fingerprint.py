@@ -22,6 +22,10 @@ def fingerprint(function: Any) -> str:
     return digest(repr(_describe_callable(function, DEPTH)))
 
 
+def name_of(function: Any) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def _describe_callable(function: Any, depth: int) -> Any:
     function = inspect.unwrap(function)
     if isinstance(function, partial):

@@ -8,7 +8,7 @@ from hesm.core import InputError
 from hesm.core.loop import Method, search
 from hesm.core.measurer import Measurer
 from hesm.data.cache import digest
-from hesm.measurers.fingerprint import fingerprint
+from hesm.measurers.fingerprint import fingerprint, name_of
 from hesm.measurers.objective import ObjectiveMeasurer
 from hesm.runner.choices import choices_space, with_mapping
 from hesm.runner.run import Run
@@ -61,7 +61,7 @@ def search_objective(
         metric="score",
         digest=digest(repr(values.labels)),
         objects=["objective", *["choices"] * values.has_objects, *components.unnamed],
-        objective=getattr(objective, "__name__", type(objective).__name__),
+        objective=name_of(objective),
         fingerprint=fingerprint(objective),
     )
 

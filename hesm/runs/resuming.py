@@ -6,7 +6,7 @@ from typing import Any
 
 from hesm.core import InputError
 from hesm.core.journal import select
-from hesm.measurers.fingerprint import fingerprint
+from hesm.measurers.fingerprint import fingerprint, name_of
 from hesm.runs.config import combine
 from hesm.runs.settings import Settings
 from hesm.runs.stored import BUDGETS, CHECKPOINTS, RESULT_FILE, StoredRun
@@ -56,7 +56,7 @@ def check_same_objective(stored: StoredRun, objective: Any) -> None:
     if "fingerprint" in start:
         is_same = fingerprint(objective) == start["fingerprint"]
     else:  # an older run knows at most the name
-        name = getattr(objective, "__name__", type(objective).__name__)
+        name = name_of(objective)
         is_same = start.get("objective", name) == name
     if not is_same:
         raise InputError(

@@ -1,5 +1,6 @@
 """The files of a folder or an archive."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +34,14 @@ class Contents:
 def paths_in(tree: Tree) -> list[str]:
     prefixes = {place: "".join(f"{part}/" for part in place) for place in sorted(tree)}
     return [prefix + name for place, prefix in prefixes.items() for name in tree[place]]
+
+
+def tree_of(names: Sequence[str]) -> Tree:
+    files = defaultdict(list)
+    for name in names:
+        folder, _, file = name.rpartition("/")
+        files[folder].append(file)
+    return {tuple(filter(None, folder.split("/"))): each for folder, each in files.items()}
 
 
 def has_image_suffix(name: str) -> bool:

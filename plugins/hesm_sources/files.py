@@ -10,9 +10,10 @@ from hesm.data import Catalogue, Files, Selection, Source, Split, file_version, 
 from hesm_sources import columns, legacy
 from hesm_sources.annotations import has_boxes
 from hesm_sources.archives import ARCHIVE_SUFFIXES, unpacked
-from hesm_sources.contents import Contents, has_image_suffix, paths_in
+from hesm_sources.cataloguing import add_groups, make_catalogue
+from hesm_sources.contents import Contents, has_image_suffix, paths_in, tree_of
 from hesm_sources.folders import Folders
-from hesm_sources.layout import add_groups, make_catalogue, read_contents, tree_of
+from hesm_sources.layout import read_contents
 from hesm_sources.lists import Lists
 from hesm_sources.reading import Reading
 from hesm_sources.records import LIST_SUFFIXES, read_tables

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from hesm.data import Place, Split, Tree, listing, split_named
+from hesm_sources.contents import paths_in
 from hesm_sources.reading import Reading
 from hesm_sources.vocabulary import (
     ASIDES,
@@ -101,8 +102,7 @@ class Folders:
     def _by_image[T](self, values: Mapping[Place, T]) -> dict[str, T]:
         found: dict[str, T] = {}
         for place, value in values.items():
-            prefix = "".join(f"{part}/" for part in place)
-            found |= dict.fromkeys([prefix + name for name in self._tree[place]], value)
+            found |= dict.fromkeys(paths_in({place: self._tree[place]}), value)
         return found
 
     def _without_wrappers(self) -> dict[Place, Place]:

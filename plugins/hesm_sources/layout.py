@@ -1,33 +1,26 @@
 """Decides how a folder or an archive is to be read. docs/data.md has the rules as a table."""
 
-import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Collection, Sequence
 
 from hesm.core import InputError
 from hesm.data import (
-    NO_GROUPS,
     Catalogue,
-    Files,
     Place,
     Selection,
     Split,
-    Tree,
     check_spelling,
     listing,
     may_be_image,
-    number_classes,
 )
 from hesm_sources import legacy
 from hesm_sources.annotations import IN_FOLDER, find_boxes, find_masks
-from hesm_sources.contents import Contents, has_image_suffix, paths_in
+from hesm_sources.cataloguing import add_groups, make_catalogue
+from hesm_sources.contents import Contents, has_image_suffix, paths_in, tree_of
 from hesm_sources.folders import Folders
 from hesm_sources.labels import has_label_heading
 from hesm_sources.lists import Lists
-from hesm_sources.names import by_pattern, finer_names, have_labels, named_groups, read_names
+from hesm_sources.names import by_pattern, finer_names, have_labels, read_names
 from hesm_sources.reading import Reading, ambiguous, sort_alike
 
 UNREAD_LISTS = (".xlsx", ".xls", ".ods", ".parquet", ".mat")
@@ -39,50 +32,6 @@ def read_contents(contents: Contents, selection: Selection) -> Catalogue:
     reading, splits = legacy.read_folders(contents.tree)
     store = contents.store(list(reading.labels))
     return make_catalogue(contents.source, store, contents.version, reading, splits)
-
-
-def make_catalogue(
-    source: Path, store: Files, version: str, reading: Reading, splits: Mapping[str, Split]
-) -> Catalogue:
-    if not reading.labels:
-        raise InputError(f"{source} has no class folders with images.")
-    # macOS and Linux spell the same accented name with different code points.
-    spelt = {each: unicodedata.normalize("NFC", each) for each in reading.classes}
-    numbers = number_classes(spelt.values())
-    number_of = {label: numbers[name] for label, name in spelt.items()}
-    labels = np.array([number_of[reading.labels[name]] for name in store.names])
-    parts = np.array([splits.get(name, Split.TRAIN) for name in store.names], np.int8)
-    if parts.min() == parts.max():  # a lone `test` is all the data that there is
-        parts[:] = Split.TRAIN
-    given = [x.name.lower() for x in (Split.VALIDATION, Split.TEST) if (parts == x).any()]
-    layout = f"{reading.how}; {' and '.join(given)} images are given" if given else reading.how
-    return Catalogue(str(source), store, tuple(numbers), labels, parts, version, layout=layout)
-
-
-def add_groups(catalogue: Catalogue, reading: Reading, lists: Lists, wanted: str | None) -> None:
-    if wanted == NO_GROUPS:
-        return
-    names = [catalogue.store.name(index) for index in range(len(catalogue.store))]
-    groups, heading = lists.groups(wanted)
-    if not heading and wanted:
-        groups = by_pattern("--group", wanted, names, lists.headings)
-    elif not heading:
-        groups = named_groups(names)
-    # Where each person is a class, as in recognising faces, the persons are no groups.
-    if wanted or (
-        len(set(groups.values())) > len(Split) and not sort_alike(groups, reading.labels)
-    ):
-        catalogue.groups = np.array([groups.get(name, "") for name in names])
-        example = f"the names, such as {next(iter(groups.values()), '')!r}"
-        catalogue.layout += f"; groups are by {repr(heading) if heading else example}"
-
-
-def tree_of(names: Sequence[str]) -> Tree:
-    files = defaultdict(list)
-    for name in names:
-        folder, _, file = name.rpartition("/")
-        files[folder].append(file)
-    return {tuple(filter(None, folder.split("/"))): each for folder, each in files.items()}
 
 
 class Layout:
